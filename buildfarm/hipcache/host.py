@@ -1,4 +1,4 @@
-"""The host pass, which is the same for every target once the device code is left out."""
+"""Plain code, or HIP's host pass: the same for every target once device code is left out."""
 
 import hashlib
 
@@ -20,13 +20,14 @@ def compile_host(context: Context, job: Job, header: Header | None) -> tuple[Out
             placeholder.write_bytes(PLACEHOLDER)
             command = command.plus("-fcuda-include-gpubinary", str(placeholder))
         command = command.plus("-emit-obj", "-o", str(output))
-        outcome = run_recorded(context, command, source, header)
+        outcome = run_recorded(context, command, source, header, language=job.language)
         key = hashlib.sha256(image := output.read_bytes()).hexdigest()
         store.put(key, image)
         return outcome._replace(result=key)
 
     identity: list[object] = [common.words, source, header and header.key, embeds]
-    outcome = remembered(context, "host", identity, compute, lambda key: bool(store.get(key)))
+    stage = "host" if job.language == "hip" else job.language
+    outcome = remembered(context, stage, identity, compute, lambda key: bool(store.get(key)))
     image = store.get(outcome.result)
     if image is None:
         raise Uncacheable("the cache is too small to hold this unit")

@@ -1,5 +1,6 @@
 """One command that the driver would run."""
 
+import os
 import re
 import subprocess
 from collections.abc import Collection
@@ -9,10 +10,16 @@ from .errors import Uncacheable
 USER_FOLDERS = ("-iquote", "-I")
 SYSTEM_FOLDERS = (
     "-isystem",
+    "-c-isystem",
     "-cxx-isystem",
     "-internal-isystem",
     "-internal-externc-isystem",
     "-idirafter",
+)
+
+# Spares clang page faults: glibc then grows its heap in large steps of huge pages.
+_ALLOCATION = (
+    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:glibc.malloc.mmap_threshold=0x2000000"
 )
 
 
@@ -23,6 +30,10 @@ class Job:
     @property
     def source(self) -> str:
         return self.words[-1]
+
+    @property
+    def language(self) -> str:
+        return self.words[-2]
 
     def values(self, *options: str) -> list[str]:
         """What follows each of these options, in the order of the command."""
@@ -56,7 +67,8 @@ class Job:
 
     def run(self, stdin: bytes = b"") -> str:
         """Returns the warnings. Errors are left for the plain compiler to report its way."""
-        done = subprocess.run(self.words, input=stdin, capture_output=True, check=False)
+        env = {"GLIBC_TUNABLES": _ALLOCATION, **os.environ}
+        done = subprocess.run(self.words, input=stdin, env=env, capture_output=True, check=False)
         messages = done.stderr.decode(errors="surrogateescape")
         if done.returncode:
             error = re.search(r".*error.*", messages)

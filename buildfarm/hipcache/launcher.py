@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from .compiler import identify
 from .errors import HipcacheError, Uncacheable
-from .flags import expand_response_files, is_hip
+from .flags import expand_response_files, inputs_of, is_hip
 from .settings import Settings
 from .store import Store
 
@@ -43,19 +43,22 @@ def launch(command: list[str], settings: Settings) -> None:
     except (Uncacheable, OSError, ValueError) as error:
         sys.stderr.write(f"hipcache: not caching: {error}\n")
         _become(command)
-    if not is_hip(expanded[1:]):
-        _compile_plain_code(program, command, expanded, settings, store)
+    hip = is_hip(expanded[1:])
+    if not hip and not _is_plain_compile(program, expanded):
+        _become(command)
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     started = time.monotonic()
     reason = ""
     try:
-        from .plan import with_unit_id
+        if hip:
+            from .plan import with_unit_id
 
-        # The plain compiler gets the same id, so that it gives the same bytes if it takes over.
-        fixed = with_unit_id(expanded)
-        command = [*command, *fixed[len(expanded) :]]
-        _compile_hip(command, settings, store)
+            # The plain compiler gets the same id, so that it gives the same bytes if it takes over.
+            command = [*command, *with_unit_id(expanded)[len(expanded) :]]
+        elif len(inputs_of(expanded[1:])) != 1:
+            raise Uncacheable("not one source file")
+        _compile(command, settings, store)
     except (Uncacheable, OSError) as error:
         reason = str(error)
     finally:
@@ -64,11 +67,22 @@ def launch(command: list[str], settings: Settings) -> None:
             store.settle()
         if settings.log:
             _log(settings.log, expanded, store, reason, time.monotonic() - started)
-    if reason:
+    if reason and hip:
         _become(command)
+    if reason:
+        _become_ccache(program, command, settings, store)
 
 
-def _compile_hip(command: list[str], settings: Settings, store: Store) -> None:
+def _is_plain_compile(program: str, command: list[str]) -> bool:
+    """Through a wrapper such as hipcc, a .cpp file may be HIP, for which ccache can be stale."""
+    offloads = "hip" in Path(program).name or any(
+        word.startswith(("--offload", "--cuda", "--hip-link")) or word.endswith(".cu")
+        for word in command
+    )
+    return "-c" in command and not offloads
+
+
+def _compile(command: list[str], settings: Settings, store: Store) -> None:
     import tempfile
 
     from .plan import make_plan
@@ -89,16 +103,9 @@ def _compile_hip(command: list[str], settings: Settings, store: Store) -> None:
     sys.stderr.buffer.write(os.fsencode(warnings))
 
 
-def _compile_plain_code(
-    program: str, command: list[str], expanded: list[str], settings: Settings, store: Store
-) -> NoReturn:
+def _become_ccache(program: str, command: list[str], settings: Settings, store: Store) -> NoReturn:
     ccache = shutil.which("ccache")
-    # Through a wrapper such as hipcc, a .cpp file may be HIP, for which ccache can be stale.
-    offloads = "hip" in Path(program).name or any(
-        word.startswith(("--offload", "--cuda", "--hip-link")) or word.endswith(".cu")
-        for word in expanded
-    )
-    if ccache is None or "-c" not in expanded or offloads:
+    if ccache is None:
         _become(command)
     try:
         identity = identify(program, store)

@@ -55,14 +55,19 @@ def bare(job: Job) -> Job:
 
 
 def run_recorded(
-    context: Context, job: Job, source: str, header: Header | None = None, stdin: bytes = b""
+    context: Context,
+    job: Job,
+    source: str,
+    header: Header | None = None,
+    stdin: bytes = b"",
+    language: str = "hip",
 ) -> Outcome:
     """Runs `job` and notes what it read, apart from what `header` covers."""
     listing = context.scratch / "read.d"
     recording = job.plus("-dependency-file", str(listing), "-MT", "unit", "-sys-header-deps")
     if header:
         recording = recording.plus("-include-pch", header.verified_path(context.store))
-    warnings = recording.plus("-x", "hip", source).run(stdin)
+    warnings = recording.plus("-x", language, source).run(stdin)
     covered = {"-", *(header.outcome.files if header else ())}
     ours = f"{context.scratch}/"
     files = [

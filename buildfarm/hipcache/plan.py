@@ -1,4 +1,4 @@
-"""The jobs of one HIP compile, as the driver itself lists them."""
+"""The jobs of one compile, as the driver itself lists them."""
 
 import os
 import re
@@ -83,7 +83,7 @@ def make_plan(command: list[str], scratch: Path) -> Plan:
         if not line.startswith(' "'):
             continue
         job = Job([re.sub(r"\\(.)", r"\1", w) if "\\" in w else w for w in _WORD.findall(line)])
-        if _is_hip_pass(job):
+        if _is_pass(job):
             (devices if "-fcuda-is-device" in job.words else hosts).append(job)
         elif job.value("-m") == "elf64_amdgpu" or "clang-offload-bundler" in job.words[0]:
             tools.append(job)
@@ -102,10 +102,10 @@ def make_plan(command: list[str], scratch: Path) -> Plan:
     return plan
 
 
-def _is_hip_pass(job: Job) -> bool:
+def _is_pass(job: Job) -> bool:
     return (
         job.words[1:2] == ["-cc1"]
-        and job.words[-3:-1] == ["-x", "hip"]
+        and job.words[-3:-1] in (["-x", "hip"], ["-x", "c"], ["-x", "c++"])
         and "-emit-obj" in job.words
     )
 

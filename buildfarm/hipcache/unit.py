@@ -1,4 +1,4 @@
-"""Compiles one HIP unit through the cache."""
+"""Compiles one unit through the cache."""
 
 from pathlib import Path
 

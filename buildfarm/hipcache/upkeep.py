@@ -12,7 +12,7 @@ from .settings import Settings, read_settings
 from .snapshot import restore, save
 from .store import Store
 
-_STAGES = ("header", "front end", "class front end", "back end", "host")
+_STAGES = ("header", "front end", "class front end", "back end", "host", "c", "c++")
 _TOTALS = ("unit", "uncached", "wait", "check passed", "check failed")
 
 

@@ -31,7 +31,6 @@ def test_warnings_come_back_on_a_hit(project):
 
 
 def test_the_checking_mode_catches_a_wrong_entry(project):
-
     project.write({"unit.hip": KERNEL})
     project.compile("-DVALUE=0x12345678")
     for entry in (project.folder / "cache").glob("*/entries/*/*"):
@@ -80,7 +79,7 @@ def test_one_source_links_twice_with_different_macros(project):
 
 def test_a_saved_cache_gives_hits_elsewhere(project):
     project.write({"unit.hip": KERNEL, "plain.c": "int one(void) { return 1; }\n"})
-    plain = [*HIPCACHE, "clang", "-c", "plain.c", "-o", "plain.o"]
+    plain = [*HIPCACHE, "clang", "-c", "plain.c", "-o", "plain.o", "-fstack-size-section"]
     project.compile("-DVALUE=1")
     project.run(plain)
     project.run([*HIPCACHE, "--save", "saved.tar"])
