@@ -24,6 +24,7 @@ from buildfarm.pipeline.parcels import check_record, keep_record
 from buildfarm.pipeline.sharing import sharing_group
 from buildfarm.pipeline.tasks import Task
 from buildfarm.pipeline.workshop import log_path
+from buildfarm.sources.checkout import checkout_key
 from buildfarm.sources.fetch import fetch_source
 
 MAX_IN_FLIGHT = 256
@@ -71,10 +72,15 @@ class Cluster:
 
     def _build_on(self, worker: str, task: Task, required: Sequence[BuildRecord]) -> BuildRecord:
         store = self._store
-        for source in task.spec.sources:
-            fetch_source(source, store)
+        paths = {source: fetch_source(source, store) for source in task.spec.sources}
+        checkouts = {
+            checkout_key(source): Blob(sha256=path.name, size=path.stat().st_size)
+            for source, path in paths.items()
+            if source.sha256 is None
+        }
+        missing = self._ask(worker, remote.missing_inputs, task, required, checkouts)
         # What this machine lacks too, the worker downloads by itself.
-        for sha256 in filter(store.has, self._ask(worker, remote.missing_inputs, task, required)):
+        for sha256 in filter(store.has, missing):
             self._send(worker, sha256)
         self._report(task.spec.cell, f"sent to {self._workers().get(worker, {}).get('name')}")
         result = self._run(worker, task, required)

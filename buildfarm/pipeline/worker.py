@@ -72,9 +72,15 @@ def is_warm(group: str) -> bool:
     return Store().load(WarmCache, _warm_key(group)) is not None
 
 
-def missing_inputs(task: Task, required: Sequence[BuildRecord]) -> list[str]:
+def missing_inputs(
+    task: Task, required: Sequence[BuildRecord], checkouts: dict[str, Blob]
+) -> list[str]:
+    """A git source's pin names no file, so `checkouts` says which file holds each."""
     store = Store()
     digests = [source.sha256 for source in task.spec.sources]
+    for key, blob in checkouts.items():
+        store.save(key, blob)
+        digests.append(blob.sha256)
     digests += [record.conan_package.sha256 for record in required if record.conan_package]
     for lock in locks_in({**task.files, **task.trial_files}):
         if not image_folder(lock, store).is_dir():

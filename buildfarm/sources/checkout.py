@@ -17,9 +17,14 @@ TOP_FOLDER = "source"
 MODIFIED = 315532800  # 1980, since Ninja takes a time of 0 for a missing file
 
 
+def checkout_key(source: Source) -> str:
+    """Under it, the store remembers which file holds this commit."""
+    return source.model_copy(update={"name": TOP_FOLDER, "role": "source"}).digest()
+
+
 def fetch_commit(source: Source, store: Store) -> str:
     """Returns the tar file's digest."""
-    key = source.model_copy(update={"name": TOP_FOLDER, "role": "source"}).digest()
+    key = checkout_key(source)
     with store.exclusive(key):
         known = store.load(Blob, key)
         if known and store.has_intact(known.sha256):

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -13,6 +14,7 @@ from buildfarm.model.errors import BuildError, FetchError, HostError, InputError
 from buildfarm.model.value import Blob
 from buildfarm.pipeline.worker import receive
 from tests.farms import new_home, running, wait_until
+from tests.sources.repositories import Upstream
 
 PAUSE = ["sleep", "0.2987"]
 PAUSED = 'self.run("until [ -e /cache/go ]; do sleep 0.2987; done"); self.compile()'
@@ -84,6 +86,18 @@ def test_a_lost_workers_cell_is_built_elsewhere_and_a_compile_error_is_not(farm,
     workers.start("c")
     _, progress = farm.start("build", "program", "--scheduler", workers.address).communicate()
     assert f"program@1.0/linux/any/any: sent to {second}" in progress  # where its cache is
+
+
+def test_a_worker_needs_no_way_to_a_git_source(farm, workers, buildfarm):
+    upstream = Upstream(farm.folder / "upstream")
+    upstream.commit({"from-git.c": "int main(void) { return 0; }"})
+    build = 'self.unpack("code"); self.compile("from-git.c")'
+    farm.add("program", build, sources={"1.0": {"code": {"url": upstream.pin()}}})
+    assert buildfarm("fetch", "program").exit_code == 0
+    shutil.rmtree(upstream.folder)
+    workers.start("a")
+    _, progress = farm.start("build", "program", "--scheduler", workers.address).communicate()
+    assert "1 succeeded" in progress
 
 
 @pytest.mark.parametrize(("sent", "status"), [("SIGINT", INTERRUPTED), ("SIGKILL", -9)])
