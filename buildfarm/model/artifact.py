@@ -28,6 +28,8 @@ class PackageInfo(Value):
     compiler_abi: Literal["gnu", "msvc"] = "gnu"
     cpu_level: int = 1  # x86-64-vN
     needs: tuple[str, ...] = ()  # taken from the SDK at run time, beyond its imports
+    # What AMD's rocBLAS loads in turn, from the SDK. Other builds of rocBLAS may do without.
+    rocblas_needs: tuple[str, ...] = ()
     serves: tuple[str, ...] = ()  # the targets that a cell with target `any` works on
     experimental: bool = False
 

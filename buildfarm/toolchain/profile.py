@@ -36,7 +36,7 @@ class Platform:
         return Flags(
             compile=(*target, *own.compile, *maps),
             cxx=own.cxx,
-            link=(*own.link, f"-L{SDK}/lib", *(["-lmingw-support"] if self.windows else [])),
+            link=(*own.link, f"-L{SDK}/lib", *(["-lsdk-support"] if self.sysroot else [])),
         )
 
     @property

@@ -91,11 +91,11 @@ def make_stubs(sdk: dict[str, Any]) -> None:
         link_library(sdk, "amdhip64", SDK / "double" / sdk["libraries"]["amdhip64"], DOUBLE_SOURCE)
 
 
-def make_mingw_support(sdk: dict[str, Any]) -> None:
-    """What code from clang needs and MinGW's libraries lack, or have in another form."""
-    sources = sorted(INPUTS.glob("containers/scripts/mingw/*.cpp"))
-    run("clang++", *sdk["compile"], *sdk["cxx"], "-O2", "-c", *sources)
-    run("llvm-ar", "rcsD", SDK / "lib/libmingw-support.a", *(f"{s.stem}.o" for s in sources))
+def make_support_library(sdk: dict[str, Any]) -> None:
+    """What code from clang needs and the sysroots' libraries lack, or have in another form."""
+    sources = sorted(INPUTS.glob("containers/scripts/support/*.cpp"))
+    run("clang++", *sdk["compile"], *sdk["cxx"], "-O2", "-fvisibility=hidden", "-c", *sources)
+    run("llvm-ar", "rcsD", SDK / "lib/libsdk-support.a", *(f"{s.stem}.o" for s in sources))
 
 
 def write_cmake(sdk: dict[str, Any]) -> None:
@@ -132,8 +132,8 @@ def main() -> None:
     for root, notices in ((Path("/"), sdk["notices"]), (SYSROOT, sdk["sysroot_notices"])):
         for name, path in notices.items():
             shutil.copyfile(root / path, SDK / "licenses" / f"{name}.txt")
-    if sdk["windows"]:
-        make_mingw_support(sdk)
+    if SYSROOT.exists():
+        make_support_library(sdk)
     if sdk["row"]:
         copy_headers(sdk["windows"])
         copy_bitcode(sdk["windows"])

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import tarfile
 import zipfile
-from pathlib import Path
 
 import pytest
 from conan.errors import ConanException
@@ -47,17 +46,12 @@ def tree(plan, tmp_path_factory):
     return folder
 
 
-def test_the_two_recipes_hold_the_same_shared_files():
-    shared = [p.relative_to(VULKAN) for p in VULKAN.glob("patches/*")] + [Path("llama_recipe.py")]
+def test_the_two_recipes_hold_the_same_shared_patches():
+    shared = [p.relative_to(VULKAN) for p in VULKAN.glob("patches/*")]
     shared = [path for path in shared if (HIP / path).exists()]
-    assert len(shared) >= 3
+    assert len(shared) >= 2
     for path in shared:
         assert (HIP / path).read_bytes() == (VULKAN / path).read_bytes(), path
-
-
-def test_the_half_conversions_are_the_toolchains_tested_ones():
-    tested = packaged_data() / "containers/scripts/mingw/half.cpp"
-    assert (HIP / "support/half.cpp").read_bytes() == tested.read_bytes()
 
 
 @pytest.mark.parametrize("os", ["linux", "windows"])
@@ -85,8 +79,9 @@ def test_only_dropped_cards_bundle_blas_and_name_its_release(plan, row):
 
 
 def test_only_rdna4_needs_hipblaslt(plan):
-    assert "hipBLASLt" in plan("llama.cpp/linux/7.2/rdna4").spec.info.summary
-    assert "hipBLASLt" not in plan("llama.cpp/linux/7.2/rdna3").spec.info.summary
+    for cell in ("llama.cpp/linux/7.2/rdna4", "llama-cpp-python/windows/7.2/gfx1201"):
+        assert plan(cell).spec.info.rocblas_needs == ("hipblaslt", "hipblaslt/library")
+    assert not plan("llama.cpp/linux/7.2/rdna3").spec.info.rocblas_needs
 
 
 def test_the_pinned_source_keeps_cooperative_matrices_off_where_they_are_false(tree):

@@ -3,6 +3,8 @@ import random
 import struct
 from itertools import pairwise
 
+import pytest
+
 CONVERTER = r"""
 #include <cstdio>
 template <class From, class To> void convert(const char *source, const char *result) {
@@ -33,7 +35,8 @@ def read_numbers(path, code):
     return [number for (number,) in struct.iter_unpack(code, path.read_bytes())]
 
 
-def test_half_conversions_on_windows_agree_with_ieee_754(toolchain, wine, tmp_path):
+@pytest.mark.parametrize("os", ["linux", "windows"])
+def test_half_conversions_agree_with_ieee_754(toolchain, wine, tmp_path, os):
     (tmp_path / "e").write_bytes(struct.pack("65536H", *range(65536)))
     halves = read_numbers(tmp_path / "e", "e")
     steps = [*halves[:0x7C00], 65536.0]
@@ -45,11 +48,11 @@ def test_half_conversions_on_windows_agree_with_ieee_754(toolchain, wine, tmp_pa
         values = [rounded(value, code) for value in (*halves, *near_ties, *anywhere)]
         (tmp_path / code).write_bytes(struct.pack(f"{len(values)}{code}", *values))
 
-    compiler = toolchain("5.7", "windows")
+    compiler = toolchain("5.7", os)
     (tmp_path / "main.cpp").write_text(CONVERTER)
     command = [*compiler.cxx, "-O3", "main.cpp", *compiler.link_flags, "-o", "convert.exe"]
     compiler.run(command, tmp_path)
-    wine.run(["convert.exe"], tmp_path)
+    (wine if os == "windows" else compiler).run(["./convert.exe"], tmp_path)
 
     for source, result in ("ef", "ed", "fe", "de"):
         given = read_numbers(tmp_path / source, source)

@@ -34,6 +34,9 @@ farm:
   - when: {target: [gfx11*, gfx12*], version: 0.3.38}
     expectations:
       instructions: [wmma]
+  - when: {target: gfx12*}
+    info:
+      rocblas_needs: [hipblaslt, hipblaslt/library]
 
 trials:
   - when: {os: linux}

@@ -20,7 +20,7 @@ class LlamaCppVulkan(ConanFile, LlamaRecipe):
     python_requires = "rocm-base/1.0"
     python_requires_extend = "rocm-base.RocmRecipe"
     settings = "os", "arch", "compiler", "build_type"
-    exports = "coopmat.py", "llama_recipe.py"
+    exports = "coopmat.py"
     exports_sources = "cached_glslc.py"
 
     def build(self):

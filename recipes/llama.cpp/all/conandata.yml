@@ -74,10 +74,7 @@ farm:
       instructions: [wmma]
   - when: {target: gfx12*}
     info:
-      # Not in `needs`: the installer asks for it exactly where the SDK's rocBLAS imports it.
-      summary: >-
-        Runs large language models on an AMD GPU through HIP, with the SDK's hipBLAS, rocBLAS,
-        and hipBLASLt with its data
+      rocblas_needs: [hipblaslt, hipblaslt/library]
   - when: {target: *dropped}
     info:
       summary: Runs large language models on an AMD GPU through HIP, with its own BLAS libraries

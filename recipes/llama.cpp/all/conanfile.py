@@ -23,8 +23,6 @@ class LlamaCpp(ConanFile, LlamaRecipe):
     python_requires = "rocm-base/1.0"
     python_requires_extend = "rocm-base.RocmRecipe"
     settings = "os", "arch", "compiler", "build_type", "rocm", "gfx"
-    exports = "llama_recipe.py"
-    exports_sources = "support/*"
 
     def validate(self):
         if not self.targets:
@@ -34,19 +32,10 @@ class LlamaCpp(ConanFile, LlamaRecipe):
         self.apply_patches()
         variables = {
             **self.revision_variables(),
-            **self.link_variables(self.build_half_conversions()),
+            **self.link_variables(),
             **self.link_bundled_blas(),
         }
         self.build_programs(self.configure_cmake(variables=variables))
-
-    def build_half_conversions(self):
-        """The backend's host code converts _Float16, which neither sysroot's libgcc does right."""
-        flags = [*self.conf.get("tools.build:cxxflags", default=[]), "-O2", "-fvisibility=hidden"]
-        source = Path(self.export_sources_folder, "support/half.cpp")
-        archive = Path(self.build_folder, "libhalf.a")
-        self.call("clang++", *flags, "-c", source, "-o", archive.with_suffix(".o"))
-        self.call("llvm-ar", "rcs", archive, archive.with_suffix(".o"))
-        return archive
 
     @property
     def bundled_blas(self):

@@ -1,6 +1,7 @@
-"""What llama.cpp and llama.cpp-vulkan share. Conan wants a copy in each; a test compares them."""
+"""What llama.cpp and llama.cpp-vulkan share."""
 
 import re
+import shutil
 from io import StringIO
 from pathlib import Path
 
@@ -13,6 +14,10 @@ LICENSES = ("licenses/LICENSE-*", "vendor/**/LICENSE*")
 
 class LlamaRecipe:
     """Goes with rocm-base's RocmRecipe."""
+
+    def export(self):
+        """`exports` would keep a link to this file as a link."""
+        shutil.copyfile(__file__, Path(self.export_folder, "llama_recipe.py"))
 
     def source(self):
         url = self.conan_data["sources"][str(self.version)]["llama.cpp"]["url"]
@@ -30,11 +35,10 @@ class LlamaRecipe:
             "LLAMA_BUILD_COMMIT": self.version,
         }
 
-    def link_variables(self, *archives):
+    def link_variables(self):
         """Upstream leaves out -pthread in places, which glibc needs before 2.34."""
         script = Path(self.generators_folder, "link.cmake")
-        quoted = "".join(f' "{archive.as_posix()}"' for archive in archives)
-        save(self, script, f"link_libraries(-pthread{quoted})\n")
+        save(self, script, "link_libraries(-pthread)\n")
         return {"CMAKE_PROJECT_llama.cpp_INCLUDE": script}
 
     def build_programs(self, cmake):

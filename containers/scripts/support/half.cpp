@@ -1,8 +1,8 @@
 // The _Float16 conversions that clang calls on a CPU without F16C.
 //
-// MinGW's libgcc has functions of these names, but passes _Float16 in an integer register where
-// clang uses an SSE one. They would link, and return garbage. So every Windows link gets these first.
-#include <cstdint>
+// The Linux sysroot's libgcc lacks them. MinGW's has their names, but passes _Float16 in an integer
+// register where clang uses an SSE one: they would link, and return garbage. So links get these first.
+#include <stdint.h>
 
 namespace {
 
