@@ -382,6 +382,12 @@ hipError_t hipDeviceGetAttribute(int *value, int attribute, int device) {
     return hipSuccess;
 }
 
+hipError_t hipDeviceGetPCIBusId(char *text, int size, int device) {
+    if (ready_on(device)) return last_error;
+    snprintf(text, size, "0000:%02x:00.0", device + 1);
+    return hipSuccess;
+}
+
 hipError_t hipRuntimeGetVersion(int *version) {
     *version = HIP_VERSION;
     return hipSuccess;
