@@ -200,6 +200,8 @@ sets:
     - tensile@5.5.1/any/5.7/*+*
     - rocblas@5.5.1/*/5.7/gfx803
     - hipblas@5.5.1/*/5.7/gfx803
+    - rocblas@5.5.1/linux/5.7/gfx900
+    - hipblas@5.5.1/linux/5.7/gfx900
     - hip-selftest/*/6.2/gfx1100
     - hip-selftest/*/6.4/gfx1200
     - hip-selftest/*/7.2/gfx1201+*

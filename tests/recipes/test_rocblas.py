@@ -1,10 +1,13 @@
 """The rocblas and hipblas recipes' own parts. Whole builds are the `proof` set's."""
 
+import socket
+
 import pytest
 
 from buildfarm.binaries.linkage import read_linkage
 from buildfarm.engine.runner import Mount
 from buildfarm.matrix.loading import load_matrix
+from buildfarm.model.errors import FetchError
 from buildfarm.pipeline.selection import select_one
 from buildfarm.pipeline.tasks import Planner
 from tests.toolchains import DATA
@@ -55,6 +58,17 @@ def test_only_msvc_cells_claim_its_abi_and_need_a_windows_builder(planner):
 
 def test_the_default_of_the_5_7_row_is_the_version_that_has_been_built():
     assert select_one(MATRIX, "hipblas/windows/5.7/gfx803").cell.version == "5.5.1"
+
+
+def test_a_source_out_of_reach_is_named_with_what_to_do(farm, buildfarm, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        result = buildfarm("build", "tensile@6.2.4/any/6.2/gfx900")
+    assert result.exit_code == FetchError.exit_code
+    assert "Cannot download https://github.com/ROCm/" in result.stderr
+    assert "`buildfarm fetch` on a machine that reaches it" in result.stderr
 
 
 def test_hip_5s_launch_function_is_imported_by_its_plain_name_on_windows(toolchain, tmp_path):
