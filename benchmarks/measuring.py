@@ -5,6 +5,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
 
@@ -20,27 +21,35 @@ def best_seconds(command: list[str]) -> float:
     return min(times)
 
 
-def measure(name, function):
-    """Samples the process tree, because a sandbox's CPU time is not passed up to its parent."""
-    cpu = memory = 0
-    started = time.monotonic()
+class Figures(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: int
+
+    def __str__(self):
+        return f"{self.wall:7.1f} s wall {self.cpu:7.1f} s CPU {self.megabytes:6} MB"
+
+
+def measure(function):
+    """Counts the whole machine's CPU time and memory, since containers are not our children."""
+
+    def busy():
+        times = psutil.cpu_times()
+        return times.user + times.nice + times.system
+
+    started, cpu = time.monotonic(), busy()
+    free = least = psutil.virtual_memory().available
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(function)
         while wait([future], timeout=0.5).not_done:
-            seconds = resident = 0
-            for process in psutil.Process().children(recursive=True):
-                with suppress(psutil.NoSuchProcess):
-                    seconds += sum(process.cpu_times()[:4])
-                    resident += process.memory_info().rss
-            cpu, memory = max(cpu, seconds), max(memory, resident)
-    wall = time.monotonic() - started
-    print(f"{name:12} {wall:6.1f} s wall {cpu:6.1f} s CPU {memory >> 20:6} MB", flush=True)
-    return wall, future.result()
+            least = min(least, psutil.virtual_memory().available)
+    return Figures(time.monotonic() - started, busy() - cpu, (free - least) >> 20), future.result()
 
 
 def cold_home(home, store):
     """The environment of a home with the images and downloads, but nothing built or compiled."""
-    (home / "cache").mkdir(parents=True)
+    (home / "cache").mkdir(parents=True, exist_ok=True)
     for name in ("blobs", "images", "locks"):
-        (home / "cache" / name).symlink_to(store.root / name)
+        with suppress(FileExistsError):
+            (home / "cache" / name).symlink_to(store.root / name)
     return {**os.environ, "BUILDFARM_HOME": str(home)}

@@ -90,11 +90,12 @@ def main():
     with store.in_use(), store.scratch() as scratch:
         stock = prepare_stock(task, store, scratch / "stock", options.jobs)
         farm = prepare_farm(cell, store, scratch / "home", options.jobs)
-        stock_seconds, expected = measure("stock", stock)
-        farm_seconds, found = measure("farm", farm)
+        theirs, expected = measure(stock)
+        ours, found = measure(farm)
+    print(f"stock {theirs}\nfarm  {ours}")
     if differing := sorted(n for n in expected | found if expected.get(n) != found.get(n)):
         sys.exit(f"{len(differing)} files differ from stock, such as {differing[0]}")
-    ratio = stock_seconds / farm_seconds
+    ratio = theirs.wall / ours.wall
     print(f"{len(found)} files, all equal. {ratio:.2f}x (must reach {MUST_REACH}x, aim {AIM}x)")
     sys.exit(ratio < MUST_REACH)
 

@@ -30,15 +30,19 @@ class Costs(Value):
     other: Cost = Cost(cold=120)
     packages: dict[str, Cost] = {}
 
+    def cpu_minutes(self, task: Task, *, after_its_group: bool) -> float:
+        cost = self.packages.get(task.cell.package, self.other)
+        # The native runner has no compile cache.
+        is_warm = after_its_group and task.spec.builder == "linux"
+        each = cost.shared if is_warm and cost.shared is not None else cost.cold
+        return each * max(1, len(task.spec.targets))
+
     def minutes(self, tasks: Iterable[Task]) -> float:
         """On the clock, for one machine that builds them all."""
         groups, toolchains, cpu = set(), set(), 0.0
         for task in tasks:
-            cost, group = self.packages.get(task.cell.package, self.other), sharing_group(task)
-            # The native runner has no compile cache.
-            is_warm = group in groups and task.spec.builder == "linux"
-            each = cost.shared if is_warm and cost.shared is not None else cost.cold
-            cpu += each * max(1, len(task.spec.targets))
+            group = sharing_group(task)
+            cpu += self.cpu_minutes(task, after_its_group=group in groups)
             groups.add(group)
             toolchains.add(task.spec.toolchain)
         return cpu / self.cores + self.setup_minutes * len(toolchains)

@@ -1,0 +1,149 @@
+"""Times llama.cpp's builds against upstream's CMake, Ninja and ccache, and compares their objects.
+
+    python -m benchmarks.llama_speed FOLDER [W1 W2 W3 W4] [--sample UNITS [--seed N]]
+
+docs/performance.md has the works and the method. FOLDER keeps the caches and figures, so that a
+stopped run goes on, and a sample of W2 or W3 can follow a whole W1. Delete it to measure afresh.
+"""
+
+import argparse
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.llama_trees import PROGRAMS, built_folder, configured_trees
+from benchmarks.measuring import Figures, cold_home, measure
+from buildfarm.engine.store import Store, remove_tree
+from buildfarm.model.paths import packaged_data
+
+FOUR, TWO, ONE = "llama.cpp/*/7.2/gfx120*", "llama.cpp/*/7.2/rdna4", "llama.cpp/linux/7.2/gfx1201"
+UNUSED_FUNCTION = (
+    "conanfile.py",
+    "self.apply_patches()",
+    'self.apply_patches(); self.edit("ggml/src/ggml-cuda/common.cuh", r"\\Z", '
+    '"static __device__ inline int unused_twice(int x) { return 2 * x; }\\n")',
+)
+NEIGHBOURING_PIN = (
+    "conandata.yml",
+    "0.3.38\n      sha256: 0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f",
+    "0.3.36\n      sha256: 832db0699007f1be95a7e41ef12e88926b02ba836461e36a36372db2760c1a2e",
+)
+
+
+class Work(NamedTuple):
+    must_reach: float
+    cells: dict[str, str]  # by side
+    change: tuple[str, str, str] | None = None  # to the recipe, after W1: a file, old and new text
+
+
+WORKS = {
+    "W1": Work(2, {"stock": TWO, "farm": FOUR}),
+    "W2": Work(3, {"stock": TWO, "farm": FOUR}, UNUSED_FUNCTION),
+    "W3": Work(2, {"stock": TWO, "farm": FOUR}, NEIGHBOURING_PIN),
+    "W4": Work(1.15, {"stock": ONE, "farm": ONE}),
+}
+
+
+class Run:
+    def __init__(self, folder, sample, seed):
+        self.folder, self.sample, self.seed = folder.resolve(), sample, seed
+
+    def once(self, name, compute):
+        path = self.folder / f"{name}.json"
+        if not path.exists():
+            path.write_text(json.dumps(compute()))
+        return json.loads(path.read_text())
+
+    def matrix(self, name):
+        """Beside a copy of the recipe, with the work's change."""
+        recipe = self.folder / name / "recipes/llama.cpp"
+        shutil.copytree(packaged_data() / "recipes/llama.cpp", recipe, dirs_exist_ok=True)
+        if WORKS[name].change:
+            file, old, new = WORKS[name].change
+            text = (recipe / "all" / file).read_text()
+            assert old in text, f"{file} has changed, and {name} must follow it"
+            (recipe / "all" / file).write_text(text.replace(old, new))
+        return Path(shutil.copy(packaged_data() / "matrix.yaml", self.folder / name))
+
+    def units(self, tree):
+        """A unit's place in the draw depends on its name alone, so all trees agree."""
+        objects = tree.objects()
+        order = sorted(objects, key=lambda n: hashlib.sha256(f"{self.seed}{n}".encode()).digest())
+        return [objects[name] for name in order[: self.sample]]
+
+    @contextmanager
+    def prepared(self, name, side):
+        """Yields what is to be timed."""
+        work, matrix = WORKS[name], self.matrix(name)
+        home = self.folder / (f"{side}-one" if name == "W4" else side)
+        if not work.change:
+            remove_tree(home)
+        env = cold_home(home, Store())
+        if side == "farm" and not self.sample:
+            command = [sys.executable, "-m", "buildfarm", "build", f"--matrix={matrix}"]
+            yield lambda: subprocess.run([*command, work.cells[side]], env=env, check=True)
+            return
+        with configured_trees(work.cells[side], matrix, home, stock=side == "stock") as trees:
+            goals = {tree: self.units(tree) if self.sample else PROGRAMS for tree in trees}
+            yield lambda: [tree.ninja(*goal) for tree, goal in goals.items()]
+
+    def time(self, name, side):
+        def compute():
+            with self.prepared(name, side) as build:
+                return {"sample": self.sample, "figures": measure(build)[0]}
+
+        result = self.once(f"{name}-{side}", compute)
+        extent = f"a sample of {result['sample']} units" if result["sample"] else "whole"
+        print(f"{name} {side:5} {Figures(*result['figures'])}, {extent}", flush=True)
+        return result["sample"], result["figures"][0]
+
+    def check(self):
+        """Has hipcache put the stock side's objects together from what W1's four cells stored."""
+        compared = 0
+        with configured_trees(TWO, self.matrix("W1"), self.folder / "farm") as trees:
+            for tree in trees:
+                units, stock = self.units(tree), built_folder(tree.task, self.folder / "stock")
+                tree.ninja(*units)
+                if tree.misses():
+                    sys.exit(f"W1 did not store all that {tree.task.cell} needs: {tree.misses()}")
+                for unit in units:
+                    if (tree.build_folder / unit).read_bytes() != (stock / unit).read_bytes():
+                        sys.exit(f"{tree.build_folder / unit} differs from {stock / unit}")
+                compared += len(units)
+        return compared
+
+    def reaches_target(self, name):
+        (extent, stock), (same_extent, farm) = (self.time(name, s) for s in ("stock", "farm"))
+        if extent != same_extent:
+            sys.exit(f"The two sides of {name} did different work. Use an empty folder.")
+        if name == "W1":
+            print(f"W1: all {self.once('W1-check', self.check)} objects equal the stock ones")
+        print(f"{name}: {stock / farm:.2f}x (must reach {WORKS[name].must_reach}x)", flush=True)
+        return stock / farm >= WORKS[name].must_reach
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path, help="on the file system of buildfarm's cache")
+    parser.add_argument("works", nargs="*", help="of W1 to W4; W2 and W3 include W1")
+    parser.add_argument("--sample", type=int, metavar="UNITS")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    names = {name.upper() for name in options.works or WORKS}
+    if names - WORKS.keys():
+        parser.error(f"the works are {', '.join(WORKS)}")
+    names |= {"W1"} if names - {"W4"} else set()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    run = Run(options.folder, options.sample, options.seed)
+    with Store().in_use():
+        reached = [run.reaches_target(name) for name in sorted(names)]
+    return not all(reached)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

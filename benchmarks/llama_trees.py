@@ -1,0 +1,91 @@
+"""llama.cpp's build trees as the farm configures them, for Ninja alone to build."""
+
+import json
+import re
+import sys
+from collections import Counter
+from contextlib import contextmanager
+from dataclasses import replace
+
+from buildfarm.engine.runner import WORK
+from buildfarm.engine.store import Store
+from buildfarm.matrix.loading import load_matrix
+from buildfarm.pipeline.farm import Settings
+from buildfarm.pipeline.job import job_command, seed
+from buildfarm.pipeline.local import open_workshop
+from buildfarm.pipeline.selection import select_tasks
+from buildfarm.pipeline.workshop import job_folder
+from buildfarm.sources.fetch import fetch_source
+
+BUILD = "recipe/build/Release"
+CONFIGURED = 75
+STOP_ONCE_CONFIGURED = f"""
+import sys
+LlamaCpp.build_programs = lambda self, cmake: sys.exit({CONFIGURED})
+"""
+PROGRAMS = ["llama-cli", "llama-server", "llama-bench", "llama-quantize", "test-backend-ops"]
+# A HIP unit gets the id that hipcache gives it, so that the two sides' objects can be compared.
+CCACHE_LAUNCHER = """#!/usr/bin/python3 -IS
+import os, sys
+sys.path.insert(0, "/opt/hipcache/lib")
+command = sys.argv[1:]
+if command[-1].endswith(".cu"):
+    sys.pycache_prefix = "/cache/bytecode"
+    from hipcache.plan import with_unit_id
+    command = with_unit_id(command)
+os.execvpe("ccache", ["ccache", *command], {**os.environ, "CCACHE_DIR": "/cache/ccache"})
+"""
+
+
+def built_folder(task, home):
+    return job_folder(Store(home / "cache"), task.cell) / "work" / BUILD
+
+
+class Tree:
+    def __init__(self, task, shop, stock):
+        self.task, self.shop = task, shop
+        self.folder = job_folder(shop.store, task.cell)
+        self.build_folder = built_folder(task, shop.store.root.parent)
+        self.command = job_command(task, shop)
+        sources = {source.pin: fetch_source(source, shop.store) for source in task.spec.sources}
+        seed(self.folder, task, sources, (), shop)
+        if stock:
+            (self.folder / "launcher/hipcache").write_text(CCACHE_LAUNCHER)
+        with (self.folder / "work/recipe/conanfile.py").open("a") as conanfile:
+            conanfile.write(STOP_ONCE_CONFIGURED)
+        self.run(*self.command.argv, status=CONFIGURED)
+
+    def run(self, *argv, status=0):
+        jobserver = self.shop.jobserver
+        command = replace(
+            self.command,
+            argv=argv,
+            mounts=[*self.command.mounts, jobserver.mount],
+            env={**self.command.env, **jobserver.env, "HIPCACHE_LOG": f"{WORK}/hipcache.log"},
+        )
+        with jobserver.slot(self.shop.cancel), (self.folder / "log").open("wb") as log:
+            failed = self.shop.runner.run(command, log) != status
+        output = (self.folder / "log").read_text(errors="replace")
+        return sys.exit(output[-3000:]) if failed else output
+
+    def ninja(self, *arguments):
+        script = f'cd {BUILD} && . generators/conanbuild.sh && exec ninja "$@"'
+        return self.run("sh", "-c", script, "ninja", *arguments)
+
+    def objects(self):
+        """Those that the programs need, by their name on any system."""
+        commands = self.ninja("-t", "commands", *PROGRAMS)
+        return {stem: name for name, stem in re.findall(r" -o ((\S+)\.o(?:bj)?) -[cx] ", commands)}
+
+    def misses(self):
+        records = map(json.loads, (self.folder / "work/hipcache.log").read_text().splitlines())
+        return Counter(event for record in records for event in record["events"] if "miss" in event)
+
+
+@contextmanager
+def configured_trees(selector, matrix, home, *, stock=False):
+    """With `stock`, ccache takes hipcache's place. Either keeps its cache in `home`."""
+    tasks = select_tasks(load_matrix(matrix), [selector]).tasks
+    megabytes = max(task.megabytes_per_compile for task in tasks)
+    with open_workshop(Store(home / "cache"), Settings(), megabytes) as shop:
+        yield [Tree(task, shop, stock) for task in tasks]
