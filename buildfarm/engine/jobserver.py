@@ -35,9 +35,11 @@ class Jobserver:
     @contextmanager
     def slot(self, cancel: threading.Event) -> Iterator[None]:
         """The one core that a build owns without asking; it takes others from the pool itself."""
-        while not self._take():
+        while True:
             if cancel.is_set():
                 raise BuildError("Cancelled.")
+            if self._take():
+                break
             select.select([self._fifo], [], [], POLL_SECONDS)
         try:
             yield

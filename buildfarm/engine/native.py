@@ -71,9 +71,11 @@ class Turns(Jobserver):
 
     @contextmanager
     def slot(self, cancel: threading.Event) -> Iterator[None]:
-        while not self._guard.acquire(timeout=POLL_SECONDS):
+        while True:
             if cancel.is_set():
                 raise BuildError("Cancelled.")
+            if self._guard.acquire(timeout=POLL_SECONDS):
+                break
         try:
             yield
         finally:

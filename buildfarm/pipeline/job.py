@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -45,7 +46,9 @@ def build(
     shop.report(spec.cell, "fetching")
     sources = {source.pin: fetch_source(source, store) for source in spec.sources}
     command = job_command(task, shop)
-    with shop.jobserver.slot(shop.cancel):
+    with ExitStack() as turn, ExitStack() as core:
+        turn.enter_context(shop.lanes.turn(task))
+        core.enter_context(shop.jobserver.slot(shop.cancel))
         started = _now()
         shop.report(spec.cell, "building")
         seed(folder, task, sources, required, shop)
@@ -62,6 +65,7 @@ def build(
                 first_error(log_path(store, task.cell)),
                 f"See `buildfarm logs {spec.cell}`, or `buildfarm shell {spec.cell}`.",
             )
+        turn.close()
         shop.report(spec.cell, "auditing")
         sealed = seal(folder, spec, store)
     record = BuildRecord(

@@ -20,6 +20,8 @@ from buildfarm.pipeline.tasks import Task
 from buildfarm.pipeline.trial import run_trials
 from buildfarm.pipeline.workshop import Workshop, log_path
 
+MAX_WAITING = 64  # cells that wait for their turn, while later ones use the cores
+
 
 def slots_for(megabytes_per_compile: int, cores: int, memory: int) -> int:
     return max(1, min(cores, memory // (megabytes_per_compile << 20)))
@@ -55,7 +57,7 @@ def local_builder(
 ) -> Iterator[Submit]:
     largest = max(task.megabytes_per_compile for task in tasks)
     with open_workshop(store, settings, largest, report) as shop:
-        pool = ThreadPoolExecutor(shop.jobserver.slots)
+        pool = ThreadPoolExecutor(shop.jobserver.slots + MAX_WAITING)
 
         def submit(task: Task, required: Sequence[BuildRecord]) -> "Future[BuildRecord]":
             return pool.submit(complete, task, required, shop)

@@ -1,4 +1,8 @@
-"""Which cells share compiled code, and so belong on one machine."""
+"""Which cells share compiled code, and so belong on one machine, one after another."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from buildfarm.hipcache.targets import CLASSES
 from buildfarm.pipeline.tasks import Task
@@ -11,3 +15,25 @@ def sharing_group(task: Task) -> str:
     cell, spec = task.cell, task.spec
     targets = sorted({STAND_INS.get(target, target) for target in spec.targets})
     return "-".join((spec.cache_scope or cell.package, cell.version, spec.toolchain, *targets))
+
+
+class Lanes:
+    """Side by side, such cells would go in step, with one compiling and the rest waiting for it.
+
+    Their cores would idle, because Ninja looks for a free one only when a job of its own ends.
+    """
+
+    def __init__(self) -> None:
+        self._locks: dict[object, threading.Lock] = {}
+
+    @contextmanager
+    def turn(self, task: Task) -> Iterator[None]:
+        cell, spec = task.cell, task.spec
+        host_code = (spec.cache_scope or cell.package, spec.toolchain, cell.os)
+        # Tensile has no host code, and so no system.
+        host_lane = self._lock(host_code) if spec.system else threading.Lock()
+        with host_lane, self._lock(sharing_group(task)):
+            yield
+
+    def _lock(self, name: object) -> threading.Lock:
+        return self._locks.setdefault(name, threading.Lock())

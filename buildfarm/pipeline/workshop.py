@@ -9,6 +9,7 @@ from buildfarm.engine.jobserver import Jobserver
 from buildfarm.engine.runner import Runner
 from buildfarm.engine.store import Store
 from buildfarm.model.cell import Cell
+from buildfarm.pipeline.sharing import Lanes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,7 @@ class Workshop:
     check_compiles: bool = False
     report: Callable[[str, str], None]
     cancel: threading.Event = field(default_factory=threading.Event)
+    lanes: Lanes = field(default_factory=Lanes)
 
 
 def log_path(store: Store, cell: Cell) -> Path:

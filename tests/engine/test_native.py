@@ -54,12 +54,12 @@ def test_a_cancelled_build_leaves_no_process(tmp_path):
 
 
 def test_builds_take_turns(tmp_path):
-    cancelled = threading.Event()
-    cancelled.set()
+    cancel = threading.Event()
+    threading.Timer(0.2, cancel.set).start()
     with Turns(tmp_path, 4) as turns:
-        with turns.slot(cancelled), pytest.raises(BuildError), turns.slot(cancelled):
+        with turns.slot(threading.Event()), pytest.raises(BuildError), turns.slot(cancel):
             pass
-        with turns.slot(cancelled):
+        with turns.slot(threading.Event()):
             assert turns.env["CMAKE_BUILD_PARALLEL_LEVEL"] == "4"
 
 
