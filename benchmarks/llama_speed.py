@@ -7,16 +7,16 @@ stopped run goes on, and a sample of W2 or W3 can follow a whole W1. Delete it t
 """
 
 import argparse
-import hashlib
 import json
+import random
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.llama_trees import PROGRAMS, built_folder, configured_trees
+from benchmarks.build_trees import built_folder, configured_trees
 from benchmarks.measuring import Figures, cold_home, measure
 from buildfarm.engine.store import Store, remove_tree
 from buildfarm.model.paths import packaged_data
@@ -50,8 +50,8 @@ WORKS = {
 
 
 class Run:
-    def __init__(self, folder, sample, seed):
-        self.folder, self.sample, self.seed = folder.resolve(), sample, seed
+    def __init__(self, folder, sample, seed, cells):
+        self.folder, self.sample, self.seed, self.cells = folder.resolve(), sample, seed, cells
 
     def once(self, name, compute):
         path = self.folder / f"{name}.json"
@@ -71,34 +71,50 @@ class Run:
         return Path(shutil.copy(packaged_data() / "matrix.yaml", self.folder / name))
 
     def units(self, tree):
-        """A unit's place in the draw depends on its name alone, so all trees agree."""
-        objects = tree.objects()
-        order = sorted(objects, key=lambda n: hashlib.sha256(f"{self.seed}{n}".encode()).digest())
-        return [objects[name] for name in order[: self.sample]]
+        """A sample is spread evenly over the names, so that it has its share of each kind."""
 
-    @contextmanager
-    def prepared(self, name, side):
-        """Yields what is to be timed."""
+        def draw():
+            names, offset = sorted(tree.units), random.Random(self.seed).random()
+            return [names[int((n + offset) * len(names) / self.sample)] for n in range(self.sample)]
+
+        names = self.once(f"sample-{self.sample}-{self.seed}", draw) if self.sample else tree.units
+        return [tree.units[name] for name in dict.fromkeys(names) if name in tree.units]
+
+    def figures(self, name, side):
         work, matrix = WORKS[name], self.matrix(name)
+        cells = self.cells or work.cells[side]
         home = self.folder / (f"{side}-one" if name == "W4" else side)
         if not work.change:
             remove_tree(home)
         env = cold_home(home, Store())
         if side == "farm" and not self.sample:
-            command = [sys.executable, "-m", "buildfarm", "build", f"--matrix={matrix}"]
-            yield lambda: subprocess.run([*command, work.cells[side]], env=env, check=True)
-            return
-        with configured_trees(work.cells[side], matrix, home, stock=side == "stock") as trees:
-            goals = {tree: self.units(tree) if self.sample else PROGRAMS for tree in trees}
-            yield lambda: [tree.ninja(*goal) for tree, goal in goals.items()]
+            command = [sys.executable, "-m", "buildfarm", "build", cells, f"--matrix={matrix}"]
+            return measure(lambda: subprocess.run(command, env=env, check=True))[0]
+        with configured_trees(cells, matrix, home, stock=side == "stock") as trees:
+            if self.sample:
+                return self.extrapolate(trees, side)
+            return measure(lambda: [tree.ninja(*tree.goals) for tree in trees])[0]
+
+    def extrapolate(self, trees, side):
+        """What is paid once counts once. The units' CPU time is scaled up, and fills all cores."""
+        wall = cpu = megabytes = 0
+        for tree in trees:
+            units = self.units(tree)
+            if side == "farm":
+                headers, _ = measure(partial(tree.precompile_headers, units))
+                wall += tree.configuring.wall + headers.wall
+                cpu += tree.configuring.cpu + headers.cpu
+            sampled, _ = measure(partial(tree.build, units))
+            scaled = sampled.cpu * len(tree.units) / len(units)
+            wall, cpu = wall + scaled / tree.shop.jobserver.slots, cpu + scaled
+            megabytes = max(megabytes, sampled.megabytes)
+        return Figures(wall, cpu, megabytes)
 
     def time(self, name, side):
-        def compute():
-            with self.prepared(name, side) as build:
-                return {"sample": self.sample, "figures": measure(build)[0]}
-
-        result = self.once(f"{name}-{side}", compute)
-        extent = f"a sample of {result['sample']} units" if result["sample"] else "whole"
+        result = self.once(
+            f"{name}-{side}", lambda: {"sample": self.sample, "figures": self.figures(name, side)}
+        )
+        extent = f"from a sample of {result['sample']} units" if result["sample"] else "whole"
         print(f"{name} {side:5} {Figures(*result['figures'])}, {extent}", flush=True)
         return result["sample"], result["figures"][0]
 
@@ -108,12 +124,12 @@ class Run:
         with configured_trees(TWO, self.matrix("W1"), self.folder / "farm") as trees:
             for tree in trees:
                 units, stock = self.units(tree), built_folder(tree.task, self.folder / "stock")
-                tree.ninja(*units)
+                tree.build(units)
                 if tree.misses():
                     sys.exit(f"W1 did not store all that {tree.task.cell} needs: {tree.misses()}")
-                for unit in units:
-                    if (tree.build_folder / unit).read_bytes() != (stock / unit).read_bytes():
-                        sys.exit(f"{tree.build_folder / unit} differs from {stock / unit}")
+                for name, _, _ in units:
+                    if (tree.build_folder / name).read_bytes() != (stock / name).read_bytes():
+                        sys.exit(f"{tree.build_folder / name} differs from {stock / name}")
                 compared += len(units)
         return compared
 
@@ -133,13 +149,16 @@ def main():
     parser.add_argument("works", nargs="*", help="of W1 to W4; W2 and W3 include W1")
     parser.add_argument("--sample", type=int, metavar="UNITS")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--cells", help="other cells for W4, such as rocBLAS's")
     options = parser.parse_args()
     names = {name.upper() for name in options.works or WORKS}
     if names - WORKS.keys():
         parser.error(f"the works are {', '.join(WORKS)}")
+    if options.cells and names != {"W4"}:
+        parser.error("--cells goes with W4 alone")
     names |= {"W1"} if names - {"W4"} else set()
     options.folder.mkdir(parents=True, exist_ok=True)
-    run = Run(options.folder, options.sample, options.seed)
+    run = Run(options.folder, options.sample, options.seed, options.cells)
     with Store().in_use():
         reached = [run.reaches_target(name) for name in sorted(names)]
     return not all(reached)

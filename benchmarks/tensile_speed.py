@@ -68,10 +68,11 @@ def prepare_stock(task, store, folder, jobs):
 def prepare_farm(cell, store, home, jobs):
     env = cold_home(home, store)
     command = [sys.executable, "-m", "buildfarm", "build", cell, f"--matrix={MATRIX}", "--json"]
-    command += [f"--jobs={jobs}", "--runner=bubblewrap"]
+    command.append(f"--jobs={jobs}")
 
     def run():
         (built,) = json.loads(subprocess.check_output(command, env=env))["built"]
+        print(f"{built['id']}: sha256 {built['sha256']}")
         with zipfile.ZipFile(built["path"]) as archive:
             names = (n for n in archive.namelist() if n.startswith("rocblas/") and n[-1] != "/")
             return {Path(name).name: archive.read(name) for name in names}

@@ -1,4 +1,4 @@
-"""llama.cpp's build trees as the farm configures them, for Ninja alone to build."""
+"""CMake build trees as the farm configures them, for Ninja alone to build."""
 
 import json
 import re
@@ -6,11 +6,14 @@ import sys
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
+from benchmarks.measuring import measure
 from buildfarm.engine.runner import WORK
 from buildfarm.engine.store import Store
 from buildfarm.matrix.loading import load_matrix
-from buildfarm.pipeline.farm import Settings
+from buildfarm.pipeline.farm import Settings, run_tasks
 from buildfarm.pipeline.job import job_command, seed
 from buildfarm.pipeline.local import open_workshop
 from buildfarm.pipeline.selection import select_tasks
@@ -21,9 +24,10 @@ BUILD = "recipe/build/Release"
 CONFIGURED = 75
 STOP_ONCE_CONFIGURED = f"""
 import sys
-LlamaCpp.build_programs = lambda self, cmake: sys.exit({CONFIGURED})
+from conan.tools.cmake import CMake
+CMake.build = lambda *_, **__: sys.exit({CONFIGURED})
 """
-PROGRAMS = ["llama-cli", "llama-server", "llama-bench", "llama-quantize", "test-backend-ops"]
+LLAMA_PROGRAMS = ["llama-cli", "llama-server", "llama-bench", "llama-quantize", "test-backend-ops"]
 # A HIP unit gets the id that hipcache gives it, so that the two sides' objects can be compared.
 CCACHE_LAUNCHER = """#!/usr/bin/python3 -IS
 import os, sys
@@ -35,10 +39,17 @@ if command[-1].endswith(".cu"):
     command = with_unit_id(command)
 os.execvpe("ccache", ["ccache", *command], {**os.environ, "CCACHE_DIR": "/cache/ccache"})
 """
+FIRST_INCLUDE = re.compile(r"(?:\s|//.*\n|/\*(?:[^*]|\*(?!/))*\*/)*#include.*\n")
 
 
 def built_folder(task, home):
     return job_folder(Store(home / "cache"), task.cell) / "work" / BUILD
+
+
+class Unit(NamedTuple):
+    output: str
+    source: str
+    is_hip: bool
 
 
 class Tree:
@@ -48,12 +59,20 @@ class Tree:
         self.build_folder = built_folder(task, shop.store.root.parent)
         self.command = job_command(task, shop)
         sources = {source.pin: fetch_source(source, shop.store) for source in task.spec.sources}
-        seed(self.folder, task, sources, (), shop)
+        required = run_tasks(task.requires, Store(), Settings(), lambda cell, stage: None)
+        seed(self.folder, task, sources, list(required.values()), shop)
         if stock:
             (self.folder / "launcher/hipcache").write_text(CCACHE_LAUNCHER)
         with (self.folder / "work/recipe/conanfile.py").open("a") as conanfile:
             conanfile.write(STOP_ONCE_CONFIGURED)
-        self.run(*self.command.argv, status=CONFIGURED)
+        self.configuring, _ = measure(lambda: self.run(*self.command.argv, status=CONFIGURED))
+        self.goals = LLAMA_PROGRAMS if task.cell.package == "llama.cpp" else []
+        listing = self.ninja("-t", "commands", *self.goals)
+        found = re.findall(r"(?m)^(.* -o ((\S+)\.o(?:bj)?) (?:-x \S+ )?-c (\S+))\n", listing)
+        # By a name that is the same on both systems.
+        self.units = {
+            name: Unit(output, source, "-x hip" in line) for line, output, name, source in found
+        }
 
     def run(self, *argv, status=0):
         jobserver = self.shop.jobserver
@@ -72,10 +91,20 @@ class Tree:
         script = f'cd {BUILD} && . generators/conanbuild.sh && exec ninja "$@"'
         return self.run("sh", "-c", script, "ninja", *arguments)
 
-    def objects(self):
-        """Those that the programs need, by their name on any system."""
-        commands = self.ninja("-t", "commands", *PROGRAMS)
-        return {stem: name for name, stem in re.findall(r" -o ((\S+)\.o(?:bj)?) -[cx] ", commands)}
+    def build(self, units):
+        if units:
+            self.ninja(*(unit.output for unit in units))
+
+    def precompile_headers(self, units):
+        """By building the HIP units with nothing left in them but their first #include."""
+        units = [unit for unit in units if unit.is_hip]
+        paths = (self.folder / "work" / Path(unit.source).relative_to(WORK) for unit in units)
+        texts = {path: path.read_text() for path in paths}
+        for path, text in texts.items():
+            path.write_text(first[0] if (first := FIRST_INCLUDE.match(text)) else "")
+        self.build(units)
+        for path, text in texts.items():
+            path.write_text(text)
 
     def misses(self):
         records = map(json.loads, (self.folder / "work/hipcache.log").read_text().splitlines())
