@@ -14,7 +14,7 @@ from tests.farms import new_home, running, wait_until
 PAUSED = """
 flags = self.conf.get("tools.build:cflags")
 self.call(self.launcher, "clang", *flags, "-c", Path(self.source_folder, "main.c"), "-o", "main.o")
-self.run("CCACHE_DIR=/cache/hipcache/ccache ccache --print-stats")
+self.call(self.launcher, "--stats", "--json")
 self.run("echo pausing$((1+1)); until [ -e /cache/go ]; do sleep 0.1987; done")
 self.compile()
 """
@@ -48,7 +48,7 @@ def test_a_stopped_release_leaves_nothing_running_and_resumes(
     assert not farm.repo.exists()
     let_go(farm)
     assert buildfarm("release", "program").exit_code == 0
-    assert "preprocessed_cache_hit\t1" in buildfarm("logs", "program").stdout
+    assert '"c hit": 1' in buildfarm("logs", "program").stdout
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
