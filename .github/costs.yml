@@ -3,15 +3,16 @@
 cores: 4 # a hosted runner of a public project; those of a private one have 2
 setup_minutes: 10
 other: {cold: 120}
-# Estimates, rounded up.
 packages:
+  # Measured for the cell named, on the machine of docs/performance.md, and rounded up.
+  llama.cpp: {cold: 40, shared: 26} # 7.2 gfx1200, then Windows; another target of a class takes 2
+  llama.cpp-vulkan: {cold: 30} # Linux: 14, and llama.cpp's host code
+  rocblas: {cold: 30, shared: 20} # 5.5.1 gfx803; `shared` is a guess
+  tensile: {cold: 15} # 5.5.1 gfx1100; gfx803 takes 5
+  hipblas: {cold: 1}
+  llama-cpp-python: {cold: 1}
   hip-selftest: {cold: 1, shared: 0.5}
-  tensile: {cold: 30}
-  rocblas: {cold: 40, shared: 20}
-  hipblas: {cold: 5}
-  llama.cpp: {cold: 60, shared: 30}
-  llama.cpp-vulkan: {cold: 40}
-  llama-cpp-python: {cold: 5}
+  # Guesses.
   zluda: {cold: 600}
   rocm-runtime: {cold: 20}
   hsa-runtime: {cold: 10}

@@ -18,19 +18,23 @@ from buildfarm.pipeline.tasks import with_requirements
 SERIAL_MINUTES = 0.5  # of each cell: configuring, linking, packing, the audit and its trials
 
 
+def group_of(task):
+    return task.spec.builder, sharing_group(task)
+
+
 def estimate(tasks, costs, machines, cores):
     """Minutes until the last cell is done."""
     free, homes, finished, waiting = [0.0] * machines, {}, {}, list(tasks)
 
     def earliest_start(task):
         ready = max((finished[other.spec.cell] for other in task.requires), default=0)
-        home = homes.get(sharing_group(task))
+        home = homes.get(group_of(task))
         return max(ready, min(free) if home is None else free[home])
 
     while waiting:
         possible = (t for t in waiting if all(r.spec.cell in finished for r in t.requires))
         task = min(possible, key=earliest_start)
-        start, group = earliest_start(task), sharing_group(task)
+        start, group = earliest_start(task), group_of(task)
         minutes = costs.cpu_minutes(task, after_its_group=group in homes) / cores + SERIAL_MINUTES
         home = homes.setdefault(group, free.index(min(free)))
         free[home] = finished[task.spec.cell] = start + minutes
@@ -45,10 +49,10 @@ def main():
     options = parser.parse_args()
     matrix = load_matrix(packaged_data() / "matrix.yaml")
     costs = load_costs(matrix)
-    tasks = with_requirements(select_tasks(matrix, ["*"], any_builder=True).tasks).values()
+    tasks = with_requirements(select_tasks(matrix, ["*/*/*/*+*"], any_builder=True).tasks).values()
     groups, hours = set(), defaultdict(float)
     for task in tasks:
-        group = sharing_group(task)
+        group = group_of(task)
         hours[task.cell.package] += costs.cpu_minutes(task, after_its_group=group in groups) / 60
         groups.add(group)
     print(f"{len(tasks)} cells in {len(groups)} groups, {sum(hours.values()):.0f} CPU-hours")
