@@ -11,6 +11,7 @@ from conan.tools.cmake import CMake
 from conan.tools.files import copy
 
 FLAGS = ("cflags", "cxxflags", "exelinkflags", "sharedlinkflags")
+SYSROOT_FLAGS = ("--sysroot", "-L", "-lsdk-support")
 # The projects' version scripts name symbols that only some of their configurations have.
 LINK_FLAGS = ["-Wl,--undefined-version", "-Wl,--as-needed"]
 
@@ -27,7 +28,7 @@ class RuntimeRecipe:
         """Builds for the toolchain's own system, as the LLVM that is linked in was."""
         for name in FLAGS:
             flags = self.conf.get(f"tools.build:{name}", default=[], check_type=list)
-            kept = [flag for flag in flags if not flag.startswith(("--sysroot", "-L"))]
+            kept = [flag for flag in flags if not flag.startswith(SYSROOT_FLAGS)]
             self.conf.define(f"tools.build:{name}", kept + (LINK_FLAGS if "link" in name else []))
         self.conf.unset("tools.cmake.cmaketoolchain:user_toolchain")
 
