@@ -29,7 +29,7 @@ int hipDeviceGetPCIBusId(char *text, int size, int device) {
 @pytest.fixture(scope="module")
 def runtime(toolchain, tmp_path_factory):
     folder, tools = tmp_path_factory.mktemp("hip"), toolchain("5.7", "linux")
-    (folder / "double.c").write_bytes(DOUBLE.read_bytes())
+    (folder / "double.c").write_text(f"#define hipDeviceGetPCIBusId replaced\n{DOUBLE.read_text()}")
     (folder / "extra.c").write_text(EXTRA)
     command = shlex.split("-shared -fPIC double.c extra.c -o libamdhip64.so.5")
     tools.run([*tools.cc, *command, *tools.link_flags], folder)
