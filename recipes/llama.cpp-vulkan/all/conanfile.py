@@ -79,6 +79,8 @@ class LlamaCppVulkan(ConanFile, LlamaRecipe):
 
     def package(self):
         self.package_programs()
+        # A tool of the build, which lands among the programs when it cross-compiles.
+        Path(self.package_folder, "bin/vulkan-shaders-gen").unlink(missing_ok=True)
         for name in ("libvulkan-dev", "spirv-headers"):
             notice = Path(self.package_folder, "licenses", f"{name}.txt")
             self.call("cp", f"/usr/share/doc/{name}/copyright", notice)
