@@ -384,7 +384,7 @@ hipError_t hipDeviceGetAttribute(int *value, int attribute, int device) {
 
 hipError_t hipDeviceGetPCIBusId(char *text, int size, int device) {
     if (ready_on(device)) return last_error;
-    snprintf(text, size, "0000:%02x:00.0", device + 1);
+    if (size) *text = 0; /* it is on no bus */
     return hipSuccess;
 }
 
