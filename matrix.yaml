@@ -197,6 +197,7 @@ sets:
     - quick
     - llama.cpp@b6110/*/5.7/gfx803
     - llama.cpp/*/7.2/gfx120*
+    - llama.cpp-vulkan
     - llama-cpp-python@0.3.15/linux/5.7/gfx803
     - tensile@5.5.1/any/5.7/*+*
     - rocblas@5.5.1/*/5.7/gfx803
