@@ -16,11 +16,8 @@ from .passes import Context, Header, Outcome, bare, remembered, run_recorded
 from .pch import precompile
 from .prefix import FORCED_ONLY
 from .targets import Share
-from .twins import for_stand_in, header_reads_alike, poison
+from .twins import compare, for_stand_in, poison
 
-# Debug information names everything; clang heeds -ffp-contract=fast only with source code; and a
-# build that brings its own precompiled header is tuned for the time of a single cold compile.
-_IN_ONE_PIECE = r"-debug-info-kind=.*|-ffp-contract=fast|-include-pch"
 _TO_IR = ("-emit-llvm", "-emit-llvm-uselists", "-disable-llvm-passes")
 _SILENCED = b'diagnostic ignored "-Wpass-failed"'
 
@@ -54,11 +51,12 @@ class DevicePass:
         return result is None or self.context.store.get(result["key"]) is not None
 
     def _compute(self) -> Outcome:
-        if self.job.has(_IN_ONE_PIECE) or not self.job.drops_dead_code:
+        if not self.job.is_split:
             return self._in_one_piece()
-        if self.share and self.header and self.header.prefix != FORCED_ONLY:
-            with suppress(Uncacheable):  # as when the unit uses a poisoned name
-                if outcome := self._through_stand_in(self.share, self.header):
+        if self.share:
+            with suppress(Uncacheable):
+                outcome = self._through_stand_in(self.share)
+                if outcome and outcome.result:
                     return outcome
         outcome, ir = self._front_end(*_TO_IR)
         try:
@@ -67,34 +65,48 @@ class DevicePass:
             return self._in_one_piece()
         return outcome._replace(result=result)
 
-    def _through_stand_in(self, share: Share, header: Header) -> Outcome | None:
+    def _through_stand_in(self, share: Share) -> Outcome | None:
         """One front end for the whole class, if nothing in the unit can tell its members apart."""
-        context, job = self.context, for_stand_in(self.job, share)
-        theirs: Header | None = header
-        if share.target != share.stand_in:
-            alike = header_reads_alike(context, self.job, header.prefix, share)
-            theirs = precompile(context, job, header.prefix) if alike else None
-        if theirs is None:
+        context, header = self.context, self.header
+        if header and header.cpu != share.stand_in.name:
             return None
-        twin = DevicePass(context, job, theirs, share._replace(target=share.stand_in))
+        job = for_stand_in(self.job, share)
+        twin = DevicePass(context, job, header, share._replace(target=share.stand_in))
+        if header and header.prefix != FORCED_ONLY:  # or HIP's own headers, which name targets
+            with suppress(Uncacheable):  # the unit uses a poisoned name
+                return twin._for_class(poison(share))
+        if share.target == share.stand_in:
+            return twin._for_class()
+        comparison = compare(context, bare(self.job), share, self.job.source)
+        return twin._for_class()._replace(inputs=comparison.inputs) if comparison.result else None
+
+    def _for_class(self, preamble: str = "") -> Outcome:
+        """Its result is None if the code depends on the target."""
 
         def compute() -> Outcome:
-            (context.scratch / "poison.h").write_text(poison(share))
-            flags = ("-Wfatal-errors", "-include", str(context.scratch / "poison.h"))
-            outcome, ir = twin._front_end(*_TO_IR, *flags)
-            return outcome._replace(result=twin._back_end(ir, twin.share))
+            path = self.context.scratch / "preamble.h"
+            path.write_text(preamble)
+            flags = ("-Wfatal-errors", "-include", str(path)) if preamble else ()
+            outcome, ir = self._front_end(*_TO_IR, *flags)
+            return outcome._replace(result=self._back_end(ir, self.share))
 
-        outcome = remembered(context, "class front end", twin._identity(), compute, twin._is_stored)
-        warnings = outcome.warnings.replace(
-            f"compiling for {share.stand_in.name}", f"compiling for {share.target.name}"
-        )
-        return outcome._replace(warnings=warnings) if outcome.result else None
+        identity = [*self._identity(), preamble]
+        return remembered(self.context, "class front end", identity, compute, self._is_stored)
 
     def _front_end(self, *action: str) -> tuple[Outcome, bytes]:
         output = self.context.scratch / "device.out"
         command = bare(self.job).plus(*action, "-o", str(output))
-        outcome = run_recorded(self.context, command, self.job.source, self.header)
+        outcome = run_recorded(self.context, command, self.job.source, self._own_header())
         return outcome, output.read_bytes()
+
+    def _own_header(self) -> Header | None:
+        """The stand-in's serves until a unit needs a front end of its own."""
+        header = self.header
+        if header and header.cpu != self.job.value("-target-cpu"):
+            header = precompile(self.context, self.job, header.prefix)
+            if header is None:
+                raise Uncacheable("a header can be precompiled for the stand-in only")
+        return header
 
     def _back_end(self, text: bytes, share: Share | None) -> dict[str, object] | None:
         """None if the code is to be shared but depends on the target."""

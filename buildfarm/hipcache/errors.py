@@ -7,3 +7,7 @@ class HipcacheError(Exception):
 
 class Uncacheable(Exception):
     """Why this compile is left to the plain compiler."""
+
+
+class Busy(Exception):
+    """Another job is computing this result, and the caller has other work to do first."""

@@ -17,6 +17,10 @@ SYSTEM_FOLDERS = (
     "-idirafter",
 )
 
+# Debug information names everything; clang heeds -ffp-contract=fast only with source code; and a
+# build that brings its own precompiled header is tuned for the time of a single cold compile.
+_IN_ONE_PIECE = r"-debug-info-kind=.*|-ffp-contract=fast|-include-pch"
+
 # Spares clang page faults: glibc then grows its heap in large steps of huge pages.
 _ALLOCATION = (
     "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:glibc.malloc.mmap_threshold=0x2000000"
@@ -49,6 +53,11 @@ class Job:
     def drops_dead_code(self) -> bool:
         """A device pass whose optimiser first drops what no kernel or variable reaches."""
         return self.has("-O[123sz]") and self.has("-amdgpu-internalize-symbols")
+
+    @property
+    def is_split(self) -> bool:
+        """A device pass that is run as a front end and a back end."""
+        return self.drops_dead_code and not self.has(_IN_ONE_PIECE)
 
     def without(self, options: Collection[str] = (), pattern: str = "(?!)") -> "Job":
         """Drops `options` with their values, and the words that match `pattern`."""

@@ -1,5 +1,6 @@
 """The `hipcache` command."""
 
+import gc
 import sys
 
 from .errors import HipcacheError
@@ -7,6 +8,7 @@ from .settings import read_settings
 
 
 def main() -> None:
+    gc.disable()  # a run is short and makes no cycles
     arguments = sys.argv[1:]
     try:
         if arguments and not arguments[0].startswith("-"):
@@ -17,6 +19,7 @@ def main() -> None:
             from .upkeep import run
 
             run(arguments)
+        gc.freeze()  # or exiting collects all the same
     except (HipcacheError, OSError) as error:
         sys.exit(f"hipcache: {error}")
     except KeyboardInterrupt:

@@ -30,6 +30,7 @@ class Header(NamedTuple):
     key: str
     checksum: int
     prefix: Prefix
+    cpu: str
     outcome: Outcome
 
     def verified_path(self, store: Store) -> str:
@@ -46,6 +47,7 @@ class Context(NamedTuple):
     files: Files
     scratch: Path
     compiler: str
+    waits: bool = True  # for a result that another job is computing
 
 
 def bare(job: Job) -> Job:
@@ -98,4 +100,4 @@ def remembered(
         store.put_json(key, [outcome, *(store.get_json(key) or [])][:_REMEMBERED])
         return outcome
 
-    return store.once(stage, key, find, compute_and_remember)
+    return store.once(stage, key, find, compute_and_remember, wait=context.waits)

@@ -4,7 +4,6 @@ import os
 import zlib
 from pathlib import Path
 
-from .canonical import canonicalise
 from .errors import Uncacheable
 from .job import SYSTEM_FOLDERS, Job
 from .passes import Context, Header, Outcome, bare, remembered, run_recorded
@@ -26,13 +25,13 @@ def precompile(context: Context, job: Job, prefix: Prefix) -> Header | None:
     def compute() -> Outcome:
         path = context.scratch / "header.pch"
         making = common.plus("-emit-pch", "-fno-pch-timestamp", "-o", str(path))
-        outcome = run_recorded(context, making, "-", stdin=prefix.source)
+        outcome = run_recorded(context, making, "-", stdin=prefix.source, language=job.language)
         # clang would store relative paths as absolute ones, which __builtin_FILE shows.
         usable = prefix.path in ("", *outcome.files) and all(
             file[0] == "/" for file in outcome.files
         )
         usable = usable and not _depends_on_includer(common, outcome.files)
-        if not usable or not _is_faithful(context, common, prefix.source + _PROBE):
+        if not usable or not _is_faithful(context, common, job.language, prefix):
             return outcome
         data = path.read_bytes()
         key = digest(context.compiler, identity, outcome.inputs["files"], outcome.files)
@@ -42,7 +41,9 @@ def precompile(context: Context, job: Job, prefix: Prefix) -> Header | None:
     outcome = remembered(
         context, "header", identity, compute, lambda r: not r or context.store.touch(r["key"])
     )
-    return Header(**outcome.result, prefix=prefix, outcome=outcome) if outcome.result else None
+    if not outcome.result:
+        return None
+    return Header(**outcome.result, prefix=prefix, cpu=job.value("-target-cpu"), outcome=outcome)
 
 
 def _depends_on_includer(job: Job, files: list[str]) -> bool:
@@ -57,7 +58,7 @@ def _depends_on_includer(job: Job, files: list[str]) -> bool:
     return False
 
 
-def _is_faithful(context: Context, job: Job, source: bytes) -> bool:
+def _is_faithful(context: Context, job: Job, language: str, prefix: Prefix) -> bool:
     """Compiles the header both ways.
 
     clang does not save all its state: it forgets, for one, which device variables host code used.
@@ -66,9 +67,12 @@ def _is_faithful(context: Context, job: Job, source: bytes) -> bool:
     output = context.scratch / "header.ll"
     for flags in ((), ("-include-pch", str(context.scratch / "header.pch"))):
         try:
-            job.plus(*flags, *_TO_IR, "-o", str(output), "-x", "hip", "-").run(source)
+            to_ir = job.plus(*flags, *_TO_IR, "-o", str(output), "-x", language, "-")
+            to_ir.run(prefix.source + _PROBE)
             text: object = output.read_text("latin-1")
             if job.drops_dead_code:  # which a precompiled header puts in another order
+                from .canonical import canonicalise
+
                 text = canonicalise(str(text))
         except Uncacheable:
             return False

@@ -37,6 +37,8 @@ def choose_prefix(job: Job, source: str, wanted: str) -> Prefix | None:
     # Debug information records how a header was reached.
     if wanted == "off" or job.has("-debug-info-kind=.*|-iquote|-imacros|-include-pch"):
         return None
+    if job.language == "c":  # its headers are quick to parse
+        return None
     includes = _FirstIncludes(job)
     chain = [
         prefix

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .errors import Busy
 from .jobserver import slot_lent
 
 FORMAT = 1
@@ -73,7 +74,13 @@ class Store:
         self._added += len(data)
 
     def once(
-        self, stage: str, key: str, find: Callable[[], T | None], compute: Callable[[], T]
+        self,
+        stage: str,
+        key: str,
+        find: Callable[[], T | None],
+        compute: Callable[[], T],
+        *,
+        wait: bool = True,
     ) -> T:
         """What `find` gives, or else `compute`, which only one job at a time runs for a key."""
         byte = 1 + int(key[:15], 16)
@@ -85,6 +92,8 @@ class Store:
                 if (found := find()) is not None:
                     self.events[f"{stage} hit"] += 1
                     return found
+                if not wait:
+                    raise Busy from None
                 self.events["wait"] += 1
                 # The lock is let go again before the slot is taken back, which can be slow.
                 with slot_lent(), self._locked(byte):

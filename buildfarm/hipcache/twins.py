@@ -1,7 +1,8 @@
 """Shows that source code cannot tell a target from its stand-in, so one front end serves both.
 
 The precompiled header is preprocessed for each and compared. In the rest of the unit, the names
-that could tell them apart are poisoned, so that clang itself refuses any use of them.
+that could tell them apart are poisoned, so that clang itself refuses any use of them. If it does,
+the whole unit is preprocessed and compared, which takes longer.
 """
 
 import re
@@ -39,14 +40,26 @@ def _telltales(share: Share) -> list[str]:
 
 
 def header_reads_alike(context: Context, job: Job, prefix: Prefix, share: Share) -> bool:
-    """Also that the two device libraries differ in nothing but the version's value."""
     common = bare(job).without(["-main-file-name"], "-cuid=.*")
+
+    def compute() -> Outcome:
+        return compare(context, common, share, "-", prefix.source)
+
+    identity: list[object] = [common.words, prefix, share]
+    return bool(remembered(context, "header", identity, compute, lambda _: True).result)
+
+
+def compare(context: Context, job: Job, share: Share, source: str, stdin: bytes = b"") -> Outcome:
+    """The result says whether the source reads alike for the target and its stand-in.
+
+    Their device libraries, too, must differ in nothing but the version's value.
+    """
     output = context.scratch / "twin.out"
     telltale = "|".join(_telltales(share))
 
     def view(job: Job, version: int) -> tuple[Outcome, list[str]]:
         preprocess = job.plus("-E", "-dD", "-o", str(output))
-        outcome = run_recorded(context, preprocess, "-", stdin=prefix.source)
+        outcome = run_recorded(context, preprocess, source, stdin=stdin)
         texts = [
             re.sub(rf"(?m)^#define (?:{telltale}) .*", "", output.read_text("latin-1"), count=3)
         ]
@@ -58,11 +71,7 @@ def header_reads_alike(context: Context, job: Job, prefix: Prefix, share: Share)
                 texts.append(text.replace(f" constant i32 {version},", " constant VERSION,"))
         return outcome, texts
 
-    def compute() -> Outcome:
-        outcome, own = view(common, share.target.isa_version)
-        theirs, other = view(for_stand_in(common, share), share.stand_in.isa_version)
-        outcome.inputs["files"].update(theirs.inputs["files"])
-        return outcome._replace(result=own == other and not re.search(telltale, own[0]))
-
-    identity: list[object] = [common.words, prefix, share]
-    return bool(remembered(context, "header", identity, compute, lambda _: True).result)
+    outcome, own = view(job, share.target.isa_version)
+    theirs, other = view(for_stand_in(job, share), share.stand_in.isa_version)
+    outcome.inputs["files"].update(theirs.inputs["files"])
+    return outcome._replace(result=own == other and not re.search(telltale, own[0]))

@@ -57,6 +57,29 @@ def test_one_front_end_serves_a_class(project):
     project.compile(target="gfx1200")
     project.compile(target="gfx1201")
     assert (project.events["class front end hit"], project.events["back end miss"]) == (1, 0)
+    assert project.events["header miss"] == 1  # the comparison; nothing more is precompiled
+
+
+@pytest.mark.parametrize("neighbours", [True, False])
+@pytest.mark.parametrize("order", [("gfx1200", "gfx1201"), ("gfx1201", "gfx1200")])
+def test_a_unit_that_names_both_targets_alike_has_one_front_end(project, neighbours, order):
+    both = "#if !__HIP_DEVICE_COMPILE__ || __gfx1200__ || __gfx1201__\n" + VALUE + "#endif\n"
+    files = family("")
+    files["unit.hip"] = '#include "own.h"\n#include "late.h"\n#warning mind\n'
+    files["unit.hip"] += "__global__ void k(int* p) { *p = value(*p); }\n"
+    if not neighbours:
+        del files["a.hip"]  # too few are left for a precompiled header
+    project.write(files)
+    project.write({"late.h": both})
+    for target in order:
+        project.compile(target=target)
+        assert f"when compiling for {target}" in project.output
+    assert (project.events["class front end hit"], project.events["back end miss"]) == (1, 0)
+
+    project.write({"late.h": both.replace("i + 1", "i\n#ifdef __gfx1201__\n+ 2\n#endif\n")})
+    for target in order:
+        project.compile(target=target)
+        assert project.events["back end miss"] == 1
 
 
 @pytest.mark.parametrize(
@@ -82,7 +105,7 @@ def test_forced_includes_are_precompiled_without_a_common_header(project):
     project.write(units)
     for source in ("a.hip", "b.hip"):
         project.compile("-include", "/build/mini.h", source=source)
-    assert project.events["header hit"] == 2
+    assert (project.events["header hit"], project.events["header miss"]) == (3, 0)
 
 
 def test_a_builds_own_precompiled_header_is_an_input(project):

@@ -43,3 +43,22 @@ def test_parallel_jobs_compile_it_once(project):
     jobs = [shlex.join(command(project, "unit.cpp", "-o", f"{i}.o")) for i in range(3)]
     project.run(["sh", "-c", " & ".join([*jobs, "wait"])])
     assert (project.events["c++ miss"], project.events["c++ hit"]) == (1, 2)
+
+
+@pytest.mark.parametrize("os", ["linux", "windows"])
+def test_a_header_that_neighbours_share_is_precompiled(project, os):
+    unit = '#include "common.h"\nstd::string NAME(Table& t) { return t[__FILE__] + where(); }\n'
+    header = """#pragma once
+    #include <map>
+    #include <string>
+    using Table = std::map<std::string, std::string>;
+    static Table defaults{{"size", "%d"}};
+    inline std::string where() { return __FILE__ + defaults["size"]; }
+    """
+    project.write({f"{name}.cpp": unit.replace("NAME", name) for name in "abcd"})
+    for size, source, event in ((1, "a", "miss"), (1, "b", "hit"), (2, "b", "miss")):
+        project.write({"common.h": header % size})
+        argv = command(project, f"/build/{source}.cpp", "-MMD", "-MF", "unit.d", os=os)
+        project.run(argv, os, HIPCACHE_CHECK="1")
+        assert project.events == {f"header {event}": 1, "c++ miss": 1, "check passed": 1, "unit": 1}
+        assert "common.h" in (project.folder / "unit.d").read_text()

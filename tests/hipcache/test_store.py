@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from buildfarm.hipcache.depfile import read_depfile, write_depfile
-from buildfarm.hipcache.errors import HipcacheError
+from buildfarm.hipcache.errors import Busy, HipcacheError
 from buildfarm.hipcache.job import Job
 from buildfarm.hipcache.settings import read_settings
 from buildfarm.hipcache.snapshot import restore, save
@@ -50,6 +50,15 @@ def test_a_waiter_lends_its_slot_and_takes_over_from_a_killed_job(tmp_path):
             assert second.stdout.readline() == "computing\n"
             assert not select.select([slots], [], [], 0)[0]
     os.close(slots)
+
+
+def test_a_job_with_other_work_need_not_wait(tmp_path):
+    store = Store(tmp_path, 10**6)
+    with start_worker(tmp_path) as first:
+        assert first.stdout.readline() == "computing\n"
+        with pytest.raises(Busy):
+            store.once("stage", digest("key"), lambda: None, pytest.fail, wait=False)
+    assert store.once("stage", digest("key"), lambda: None, lambda: 7, wait=False) == 7
 
 
 def test_the_least_recently_used_entries_go_first(tmp_path):
