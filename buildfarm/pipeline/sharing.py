@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from buildfarm.hipcache.targets import CLASSES
 from buildfarm.pipeline.tasks import Task
@@ -25,6 +25,7 @@ class Lanes:
 
     def __init__(self) -> None:
         self._locks: dict[object, threading.Lock] = {}
+        self._compiled: set[str] = set()
 
     @contextmanager
     def turn(self, task: Task) -> Iterator[None]:
@@ -32,8 +33,13 @@ class Lanes:
         host_code = (spec.cache_scope or cell.package, spec.toolchain, cell.os)
         # Tensile has no host code, and so no system.
         host_lane = self._lock(host_code) if spec.system else threading.Lock()
-        with host_lane, self._lock(sharing_group(task)):
+        group = sharing_group(task)
+        with host_lane, ExitStack() as device_lane:
+            device_lane.enter_context(self._lock(group))
+            if group in self._compiled:  # nothing is left to wait for
+                device_lane.close()
             yield
+            self._compiled.add(group)
 
     def _lock(self, name: object) -> threading.Lock:
         return self._locks.setdefault(name, threading.Lock())

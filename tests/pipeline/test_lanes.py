@@ -11,6 +11,23 @@ from buildfarm.pipeline.tasks import Planner
 PLANNER = Planner(load_matrix(packaged_data() / "matrix.yaml"))
 
 
+def task(cell):
+    return PLANNER.task(select_one(PLANNER.matrix, cell))
+
+
+def assert_turns(lanes, first, second, waits):
+    first, second, entered = task(first), task(second), threading.Event()
+
+    def enter():
+        with lanes.turn(second):
+            entered.set()
+
+    with lanes.turn(first):
+        threading.Thread(target=enter).start()
+        assert entered.wait(0.2 if waits else 60) != waits
+    assert entered.wait(60)
+
+
 @pytest.mark.parametrize(
     ("first", "second", "waits"),
     [
@@ -21,14 +38,19 @@ PLANNER = Planner(load_matrix(packaged_data() / "matrix.yaml"))
     ],
 )
 def test_only_cells_that_share_compiled_code_take_turns(first, second, waits):
-    first, second = (PLANNER.task(select_one(PLANNER.matrix, cell)) for cell in (first, second))
-    lanes, entered = Lanes(), threading.Event()
+    assert_turns(Lanes(), first, second, waits)
 
-    def enter():
-        with lanes.turn(second):
-            entered.set()
 
-    with lanes.turn(first):
-        threading.Thread(target=enter).start()
-        assert entered.wait(0.2 if waits else 60) != waits
-    assert entered.wait(60)
+@pytest.mark.parametrize(("second", "waits"), [("windows", False), ("linux", True)])
+def test_systems_go_side_by_side_once_the_device_code_is_compiled(second, waits):
+    lanes = Lanes()
+    with lanes.turn(task("llama.cpp/linux/7.2/gfx1200")):
+        pass
+    assert_turns(lanes, "llama.cpp/linux/7.2/gfx1201", f"llama.cpp/{second}/7.2/gfx1200", waits)
+
+
+def test_a_failed_cell_leaves_the_device_code_to_the_next():
+    lanes = Lanes()
+    with pytest.raises(OSError), lanes.turn(task("llama.cpp/linux/7.2/gfx1200")):
+        raise OSError
+    assert_turns(lanes, "llama.cpp/linux/7.2/gfx1201", "llama.cpp/windows/7.2/gfx1200", True)
