@@ -9,6 +9,7 @@ from buildfarm.engine.runner import NOBODY, SYSTEM_FOLDERS, WORK, Command, is_ro
 from buildfarm.model.errors import HostError
 
 NAMESPACES = ("--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts")
+HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage")  # malloc reads it before it uses any
 
 
 class BubblewrapRunner:
@@ -68,6 +69,9 @@ class BubblewrapRunner:
             "/dev/shm",
         ]
         arguments += ["--dir", WORK]
+        for parent in reversed(HUGE_PAGES.parents[:-1]):
+            arguments += ["--perms", "0755", "--dir", str(parent)]
+        arguments += ["--ro-bind-try", str(HUGE_PAGES), str(HUGE_PAGES)]
         for mount in command.mounts:
             # Parents that bubblewrap makes by itself are closed to other users.
             arguments += ["--perms", "0755", "--dir", str(Path(mount.target).parent)]

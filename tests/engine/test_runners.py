@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from buildfarm.engine.bubblewrap import BubblewrapRunner
+from buildfarm.engine.bubblewrap import HUGE_PAGES, BubblewrapRunner
 from buildfarm.engine.docker_engine import DockerRunner
 from buildfarm.engine.runner import WORK, Command, Image, Mount, hand_over
 from buildfarm.engine.runners import choose_runner
@@ -145,3 +145,9 @@ def test_an_engine_is_preferred_only_while_it_answers(sh, monkeypatch):
         assert choose_runner().name == "bubblewrap"
         with pytest.raises(HostError, match="No Docker or Podman engine"):
             choose_runner("docker")
+
+
+def test_malloc_can_see_whether_there_are_huge_pages(runner, sh):
+    setting = HUGE_PAGES / "enabled"
+    expected = setting.read_text() if setting.exists() else ""
+    assert sh(runner, f"cat {setting} 2>/dev/null")[1] == expected
