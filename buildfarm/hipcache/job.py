@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Collection
+from pathlib import Path
 
 from .errors import Uncacheable
 
@@ -25,6 +26,7 @@ _IN_ONE_PIECE = r"-debug-info-kind=.*|-ffp-contract=fast|-include-pch"
 _ALLOCATION = (
     "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:glibc.malloc.mmap_threshold=0x2000000"
 )
+_MIMALLOC = Path("/usr/lib/x86_64-linux-gnu/libmimalloc.so.3")  # faster still, where installed
 
 
 class Job:
@@ -76,7 +78,8 @@ class Job:
 
     def run(self, stdin: bytes = b"") -> str:
         """Returns the warnings. Errors are left for the plain compiler to report its way."""
-        env = {"GLIBC_TUNABLES": _ALLOCATION, **os.environ}
+        preload = {"LD_PRELOAD": str(_MIMALLOC)} if _MIMALLOC.exists() else {}
+        env = {"GLIBC_TUNABLES": _ALLOCATION, **preload, **os.environ}
         done = subprocess.run(self.words, input=stdin, env=env, capture_output=True, check=False)
         messages = done.stderr.decode(errors="surrogateescape")
         if done.returncode:

@@ -1,6 +1,11 @@
 include: [rocm-tools]
 suites: [sid, experimental]
-packages: [glslc, libvulkan-dev, spirv-headers] # Vulkan cells share compiled host code with HIP ones
+packages:
+  - libmimalloc3 # hipcache runs clang on it
+  # Vulkan cells share compiled host code with HIP ones.
+  - glslc
+  - libvulkan-dev
+  - spirv-headers
 files_only: [libhipblas-common-dev]
 llvm: 22
 notices:
