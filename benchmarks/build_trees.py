@@ -49,7 +49,6 @@ def built_folder(task, home):
 class Unit(NamedTuple):
     output: str
     source: str
-    is_hip: bool
 
 
 class Tree:
@@ -68,11 +67,9 @@ class Tree:
         self.configuring, _ = measure(lambda: self.run(*self.command.argv, status=CONFIGURED))
         self.goals = LLAMA_PROGRAMS if task.cell.package == "llama.cpp" else []
         listing = self.ninja("-t", "commands", *self.goals)
-        found = re.findall(r"(?m)^(.* -o ((\S+)\.o(?:bj)?) (?:-x \S+ )?-c (\S+))\n", listing)
+        found = re.findall(r"(?m) -o ((\S+)\.o(?:bj)?) (?:-x \S+ )?-c (\S+)$", listing)
         # By a name that is the same on both systems.
-        self.units = {
-            name: Unit(output, source, "-x hip" in line) for line, output, name, source in found
-        }
+        self.units = {name: Unit(output, source) for output, name, source in found}
 
     def run(self, *argv, status=0):
         jobserver = self.shop.jobserver
@@ -96,8 +93,8 @@ class Tree:
             self.ninja(*(unit.output for unit in units))
 
     def precompile_headers(self, units):
-        """By building the HIP units with nothing left in them but their first #include."""
-        units = [unit for unit in units if unit.is_hip]
+        """By building the HIP and C++ units with nothing left in them but their first #include."""
+        units = [unit for unit in units if not unit.source.endswith(".c")]
         paths = (self.folder / "work" / Path(unit.source).relative_to(WORK) for unit in units)
         texts = {path: path.read_text() for path in paths}
         for path, text in texts.items():

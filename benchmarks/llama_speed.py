@@ -33,18 +33,19 @@ NEIGHBOURING_PIN = (
     "0.3.38\n      sha256: 0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f",
     "0.3.36\n      sha256: 832db0699007f1be95a7e41ef12e88926b02ba836461e36a36372db2760c1a2e",
 )
+ITS_PATCH = ("patches/mingw-static-helpers.patch", " server-connect.cpp", " server-http.cpp")
 
 
 class Work(NamedTuple):
     must_reach: float
     cells: dict[str, str]  # by side
-    change: tuple[str, str, str] | None = None  # to the recipe, after W1: a file, old and new text
+    changes: tuple[tuple[str, str, str], ...] = ()  # to the recipe, after W1: file, old, new
 
 
 WORKS = {
     "W1": Work(2, {"stock": TWO, "farm": FOUR}),
-    "W2": Work(3, {"stock": TWO, "farm": FOUR}, UNUSED_FUNCTION),
-    "W3": Work(2, {"stock": TWO, "farm": FOUR}, NEIGHBOURING_PIN),
+    "W2": Work(3, {"stock": TWO, "farm": FOUR}, (UNUSED_FUNCTION,)),
+    "W3": Work(2, {"stock": TWO, "farm": FOUR}, (NEIGHBOURING_PIN, ITS_PATCH)),
     "W4": Work(1.15, {"stock": ONE, "farm": ONE}),
 }
 
@@ -60,11 +61,10 @@ class Run:
         return json.loads(path.read_text())
 
     def matrix(self, name):
-        """Beside a copy of the recipe, with the work's change."""
+        """Beside a copy of the recipe, with the work's changes."""
         recipe = self.folder / name / "recipes/llama.cpp"
         shutil.copytree(packaged_data() / "recipes/llama.cpp", recipe, dirs_exist_ok=True)
-        if WORKS[name].change:
-            file, old, new = WORKS[name].change
+        for file, old, new in WORKS[name].changes:
             text = (recipe / "all" / file).read_text()
             assert old in text, f"{file} has changed, and {name} must follow it"
             (recipe / "all" / file).write_text(text.replace(old, new))
@@ -84,7 +84,7 @@ class Run:
         work, matrix = WORKS[name], self.matrix(name)
         cells = self.cells or work.cells[side]
         home = self.folder / (f"{side}-one" if name == "W4" else side)
-        if not work.change:
+        if not work.changes:
             remove_tree(home)
         env = cold_home(home, Store())
         if side == "farm" and not self.sample:
@@ -127,7 +127,7 @@ class Run:
                 tree.build(units)
                 if tree.misses():
                     sys.exit(f"W1 did not store all that {tree.task.cell} needs: {tree.misses()}")
-                for name, _, _ in units:
+                for name, _ in units:
                     if (tree.build_folder / name).read_bytes() != (stock / name).read_bytes():
                         sys.exit(f"{tree.build_folder / name} differs from {stock / name}")
                 compared += len(units)
