@@ -87,6 +87,13 @@ def is_hip(arguments: list[str]) -> bool:
     )
 
 
+def only_source(arguments: list[str]) -> str:
+    inputs = inputs_of(arguments)
+    if len(inputs) != 1:
+        raise Uncacheable("not one source file")
+    return inputs[0]
+
+
 def inputs_of(arguments: list[str]) -> list[str]:
     """The input files of a command line, all of whose flags must be known."""
     inputs = []

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from .compiler import identify
 from .errors import HipcacheError, Uncacheable
-from .flags import expand_response_files, inputs_of, is_hip
+from .flags import expand_response_files, is_hip, only_source
 from .settings import Settings
 from .store import Store
 
@@ -56,8 +56,8 @@ def launch(command: list[str], settings: Settings) -> None:
 
             # The plain compiler gets the same id, so that it gives the same bytes if it takes over.
             command = [*command, *with_unit_id(expanded)[len(expanded) :]]
-        elif len(inputs_of(expanded[1:])) != 1:
-            raise Uncacheable("not one source file")
+        else:
+            only_source(expanded[1:])
         _compile(command, settings, store)
     except (Uncacheable, OSError) as error:
         reason = str(error)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .errors import Uncacheable
-from .flags import inputs_of
+from .flags import inputs_of, only_source
 from .job import Job
 from .store import digest
 
@@ -43,9 +43,7 @@ def output_of(job: Job) -> Path:
 
 def with_unit_id(command: list[str]) -> list[str]:
     """Fixes the unit's id, which clang would derive from every flag, the target among them."""
-    sources = inputs_of(command[1:])
-    if len(sources) != 1:
-        raise Uncacheable("not one source file")
+    source = only_source(command[1:])
     job = Job(command)
     if job.has("-cuid=.*"):
         return command
@@ -53,7 +51,7 @@ def with_unit_id(command: list[str]) -> list[str]:
     # less its suffix, which differs between systems.
     linked = not job.has("--(cuda|offload)-device-only")
     output = os.path.splitext(job.value("-o"))[0] if linked else ""  # noqa: PTH122
-    names = [str(Path(name).absolute()) for name in (sources[0], output) if name]
+    names = [str(Path(name).absolute()) for name in (source, output) if name]
     return [*command, f"-cuid={digest(names)[:16]}"]
 
 

@@ -46,9 +46,9 @@ def build(
     shop.report(spec.cell, "fetching")
     sources = {source.pin: fetch_source(source, store) for source in spec.sources}
     command = job_command(task, shop)
-    with ExitStack() as turn, ExitStack() as core:
-        turn.enter_context(shop.lanes.turn(task))
-        core.enter_context(shop.jobserver.slot(shop.cancel))
+    turn = ExitStack()
+    turn.enter_context(shop.lanes.turn(task))
+    with turn, shop.jobserver.slot(shop.cancel):
         started = _now()
         shop.report(spec.cell, "building")
         seed(folder, task, sources, required, shop)
