@@ -196,6 +196,8 @@ sets:
   proof:
     - quick
     - llama.cpp@b6110/*/5.7/gfx803
+    - llama.cpp@f5e6915c2/linux/5.7/gfx900
+    - llama.cpp/linux/6.2/gfx1100
     - llama.cpp/*/7.2/gfx120*
     - llama.cpp-vulkan
     - llama-cpp-python@0.3.15/linux/5.7/gfx803
