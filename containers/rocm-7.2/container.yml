@@ -1,11 +1,6 @@
 include: [rocm-tools]
 suites: [sid, experimental]
-packages:
-  - libmimalloc3 # hipcache runs clang on it
-  # Vulkan cells share compiled host code with HIP ones.
-  - glslc
-  - libvulkan-dev
-  - spirv-headers
+packages: [glslc, libvulkan-dev, spirv-headers] # Vulkan cells share compiled host code with HIP ones
 files_only: [libhipblas-common-dev]
 llvm: 22
 notices:

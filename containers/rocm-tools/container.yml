@@ -3,6 +3,7 @@ include: [build-tools]
 packages:
   - hipcc # brings the matching clang, lld and device libraries
   - libamdhip64-dev
+  - libmimalloc3 # hipcache runs clang on it
   - rocm-cmake
   # For Tensile
   - libmsgpack-cxx-dev
