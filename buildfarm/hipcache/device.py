@@ -72,7 +72,8 @@ class DevicePass:
             return None
         job = for_stand_in(self.job, share)
         twin = DevicePass(context, job, header, share._replace(target=share.stand_in))
-        if header and header.prefix != FORCED_ONLY:  # or HIP's own headers, which name targets
+        # HIP's headers name targets, so poison works only once they have been precompiled.
+        if header and header.prefix != FORCED_ONLY:
             with suppress(Uncacheable):  # the unit uses a poisoned name
                 return twin._for_class(poison(share))
         if share.target == share.stand_in:
