@@ -5,7 +5,7 @@ setup_minutes: 10
 other: {cold: 120}
 packages:
   # Measured for the cell named, on the machine of docs/performance.md, and rounded up.
-  llama.cpp: {cold: 36, shared: 24} # 7.2 gfx1200, then Windows; another target of a class takes 2
+  llama.cpp: {cold: 36, shared: 24} # 7.2 gfx1201, then Windows; another target of a class takes 2
   llama.cpp-vulkan: {cold: 30} # Linux: 14, and llama.cpp's host code
   # Rough: from builds on that machine while it was busy.
   rocblas: {cold: 30, shared: 20} # 5.5.1 gfx803; `shared` is a guess
