@@ -43,6 +43,7 @@ class Command:
     memory: int | None = None  # bytes
     silence_limit: float = 3600  # seconds without output after which it counts as hung
     cancel: threading.Event = field(default_factory=threading.Event)
+    on_output: Callable[[], None] = lambda: None  # called when the log has grown
 
     @property
     def environment(self) -> dict[str, str]:
@@ -80,6 +81,7 @@ def supervise(command: Command, log: BinaryIO, wait: Callable[[float], int | Non
             raise BuildError("Cancelled.")
         if (new_size := os.fstat(log.fileno()).st_size) != size:
             size, last_output = new_size, time.monotonic()
+            command.on_output()
         elif time.monotonic() - last_output > command.silence_limit:
             raise BuildError(
                 f"Stopped as hung: it printed nothing for {command.silence_limit:g} s.",

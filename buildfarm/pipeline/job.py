@@ -22,6 +22,7 @@ from buildfarm.pipeline.failure import first_error, ran_out_of_memory
 from buildfarm.pipeline.launcher import LAUNCHER, LAUNCHER_FOLDER, write_launcher
 from buildfarm.pipeline.native_job import native_command, native_home
 from buildfarm.pipeline.seal import seal
+from buildfarm.pipeline.sharing import is_nearly_compiled
 from buildfarm.pipeline.tasks import BASE_RECIPE, Task, recipe_path
 from buildfarm.pipeline.workshop import Workshop, job_folder, log_path
 from buildfarm.sources.fetch import fetch_source
@@ -45,8 +46,13 @@ def build(
     store, spec, folder = shop.store, task.spec, job_folder(shop.store, task.cell)
     shop.report(spec.cell, "fetching")
     sources = {source.pin: fetch_source(source, store) for source in spec.sources}
-    command = job_command(task, shop)
     turn = ExitStack()
+
+    def end_turn_early() -> None:
+        if is_nearly_compiled(log_path(store, task.cell), shop.jobserver.slots):
+            turn.close()
+
+    command = replace(job_command(task, shop), on_output=end_turn_early)
     turn.enter_context(shop.lanes.turn(task))
     with turn, shop.jobserver.slot(shop.cancel):
         started = _now()

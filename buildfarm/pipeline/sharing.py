@@ -1,13 +1,18 @@
 """Which cells share compiled code, and so belong on one machine, one after another."""
 
+import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from buildfarm.hipcache.targets import CLASSES
 from buildfarm.pipeline.tasks import Task
 
 STAND_INS = {target.name: members[0].name for members in CLASSES for target in members}
+# Under a hundred steps, it may be a helper's build that comes before the real work.
+NINJA_PROGRESS = re.compile(rb"\n\[(\d{1,9})/(\d{3,9})\] ")
 
 
 def sharing_group(task: Task) -> str:
@@ -15,6 +20,14 @@ def sharing_group(task: Task) -> str:
     cell, spec = task.cell, task.spec
     targets = sorted({STAND_INS.get(target, target) for target in spec.targets})
     return "-".join((spec.cache_scope or cell.package, cell.version, spec.toolchain, *targets))
+
+
+def is_nearly_compiled(log: Path, slots: int) -> bool:
+    """Ninja's last steps leave cores free, on which the next cell can configure and catch up."""
+    with log.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 4096))
+        progress = NINJA_PROGRESS.findall(file.read())
+    return any(int(done) + slots >= 0.95 * int(steps) for done, steps in progress)
 
 
 class Lanes:

@@ -48,6 +48,15 @@ def test_output_status_and_files_come_back(runner, sh, tmp_path):
     assert (tmp_path / "work/file").read_text() == "made\n"
 
 
+def test_output_is_noticed_while_the_build_runs(runner, sh, tmp_path):
+    def answer():
+        if "ready" in (tmp_path / "log").read_text():
+            (tmp_path / "work/answer").touch()
+
+    script = "echo ready; until [ -e answer ]; do sleep 0.1; done"
+    assert sh(runner, script, on_output=answer, silence_limit=30) == (0, "ready\n")
+
+
 def test_a_build_has_only_a_loopback_interface(runner, sh):
     _, interfaces = sh(runner, "tail -n +3 /proc/net/dev | cut -d: -f1; tail -n +2 /proc/net/route")
     tunnels = {"sit0", "tunl0", "ip6tnl0"}  # some kernels put these, down, in every namespace

@@ -5,7 +5,7 @@ import pytest
 from buildfarm.matrix.loading import load_matrix
 from buildfarm.model.paths import packaged_data
 from buildfarm.pipeline.selection import select_one
-from buildfarm.pipeline.sharing import Lanes
+from buildfarm.pipeline.sharing import Lanes, is_nearly_compiled
 from buildfarm.pipeline.tasks import Planner
 
 PLANNER = Planner(load_matrix(packaged_data() / "matrix.yaml"))
@@ -54,3 +54,19 @@ def test_a_failed_cell_leaves_the_device_code_to_the_next():
     with pytest.raises(OSError), lanes.turn(task("llama.cpp/linux/7.2/gfx1200")):
         raise OSError
     assert_turns(lanes, "llama.cpp/linux/7.2/gfx1201", "llama.cpp/windows/7.2/gfx1200", True)
+
+
+@pytest.mark.parametrize(
+    ("last_lines", "slots", "expected"),
+    [
+        ("-- Configuring done", 2, False),
+        ("[380/425] Building CXX object", 2, False),
+        ("[380/425] Building CXX object", 32, True),
+        ("[410/425] Building CXX object\nwarning: unused", 2, True),
+        ("[5/425] Performing build step\n[2/2] Linking the generator", 2, False),
+        ("note: see [410/425] above", 2, False),
+    ],
+)
+def test_a_turn_ends_during_ninjas_last_steps(tmp_path, last_lines, slots, expected):
+    (tmp_path / "log").write_text("+ conan build\n" * 1000 + last_lines + "\n")
+    assert is_nearly_compiled(tmp_path / "log", slots) == expected
