@@ -16,6 +16,7 @@ _DIRECTIVE = re.compile(rb"#[ \t]*(?:include|import|embed|if|elif|define)(?:[^\n
 _HEADER_NAME = re.compile(rb'<([^\s<>"]+)>|"([^"\n]+)"')
 _COMPUTED_INCLUDE = re.compile(rb"#[ \t]*include(?:_next)?[ \t]+\w")
 _VOLATILE = re.compile(rb"__(?:DATE|TIME|TIMESTAMP)__")
+_UNLISTED = ("", ".", "..")  # parts of a path that no folder's listing shows
 _BINARY_INPUTS = ("-mlink-builtin-bitcode", "-mlink-bitcode-file", "-include-pch")
 
 
@@ -88,18 +89,19 @@ class Files:
         return inputs
 
     def _probe(self, folder: str, names: set[str], inputs: Inputs) -> None:
-        below = defaultdict(set)
+        below, absent, listing = defaultdict(set), set(), self.listing(folder)
         for name in names:
             first, _, rest = name.partition("/")
-            below[first].add(rest)
-        listing = self.listing(folder)
+            if first in listing or first in _UNLISTED:
+                below[first].add(rest)
+            else:
+                absent.add(first)
+        if absent:
+            inputs["absent"].setdefault(folder, []).extend(absent)
         for first, rests in below.items():
             path = os.path.join(folder, first) if first else "/"  # noqa: PTH118
-            exists = first in listing
-            if first not in ("", ".", ".."):
-                inputs["present" if exists else "absent"].setdefault(folder, []).append(first)
-                if not exists:
-                    continue
+            if first not in _UNLISTED:
+                inputs["present"].setdefault(folder, []).append(first)
                 if "" in rests and path not in inputs["files"] and Path(path).is_file():
                     self._refuse_if_new(path)
             if rests := rests - {""}:

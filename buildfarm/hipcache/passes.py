@@ -34,8 +34,11 @@ class Header(NamedTuple):
     outcome: Outcome
 
     def verified_path(self, store: Store) -> str:
-        path = store.path(self.key)
-        if zlib.crc32(path.read_bytes()) != self.checksum:
+        path, checksum = store.path(self.key), 0
+        with path.open("rb") as file:
+            while block := file.read(1 << 16):  # fresh memory for all of it costs more than the sum
+                checksum = zlib.crc32(block, checksum)
+        if checksum != self.checksum:
             path.unlink()
             raise Uncacheable("a precompiled header was damaged")
         return str(path)

@@ -59,17 +59,19 @@ def make_plan(command: list[str], scratch: Path) -> Plan:
     """Intermediate files are planned under `scratch`."""
     if "CCC_OVERRIDE_OPTIONS" in os.environ:
         raise Uncacheable("CCC_OVERRIDE_OPTIONS is set")
-    done = subprocess.run(
-        [*command, "-###"],
-        capture_output=True,
-        env={**os.environ, "TMPDIR": str(scratch)},
-        stdin=subprocess.DEVNULL,
-        check=False,
-    )
-    lines = os.fsdecode(done.stderr).splitlines()
+    listing = scratch / "jobs"  # a pipe would wake us for each of its thousands of writes
+    with listing.open("wb") as file:
+        status = subprocess.call(
+            [*command, "-###"],
+            env={**os.environ, "TMPDIR": str(scratch)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=file,
+        )
+    lines = os.fsdecode(listing.read_bytes()).splitlines()
     version = re.search(r"clang version (\S+)", lines[0] if lines else "")
     warnings = "".join(f"{line}\n" for line in lines if not _BANNER.match(line))
-    if done.returncode or not version or "error: " in warnings:
+    if status or not version or "error: " in warnings:
         raise Uncacheable("the driver refused the command, or is not clang")
 
     devices: list[Job] = []

@@ -32,6 +32,17 @@ def test_a_header_that_neighbours_share_is_precompiled(project, row, target):
     assert project.compile(row=row, target=target) != before
 
 
+def test_a_damaged_precompiled_header_is_never_read(project):
+    project.write(family(VALUE))
+    project.compile(source="a.hip")
+    entries = (project.folder / "cache/v1/entries").glob("*/*")
+    for header in [path for path in entries if path.read_bytes().startswith(b"CPCH")]:
+        header.write_bytes(header.read_bytes()[:-4] + b"oops")
+    project.run([*HIPCACHE, *project.command()])
+    assert project.records[0]["uncached"] == "a precompiled header was damaged"
+    assert (project.folder / "unit.o").exists()
+
+
 @pytest.mark.parametrize(
     "header",
     [
