@@ -23,17 +23,19 @@ from buildfarm.sources.fetch import fetch_source
 BUILD = "recipe/build/Release"
 CONFIGURED = 75
 STOP_ONCE_CONFIGURED = f"""
-import sys
+import pathlib, sys
 from conan.tools.cmake import CMake
-CMake.build = lambda *_, **__: sys.exit({CONFIGURED})
+def note_goals(self, target=None):
+    pathlib.Path("goals").write_text(" ".join(target or ()))
+    sys.exit({CONFIGURED})
+CMake.build = note_goals
 """
-LLAMA_PROGRAMS = ["llama-cli", "llama-server", "llama-bench", "llama-quantize", "test-backend-ops"]
 # A HIP unit gets the id that hipcache gives it, so that the two sides' objects can be compared.
 CCACHE_LAUNCHER = """#!/usr/bin/python3 -IS
 import os, sys
 sys.path.insert(0, "/opt/hipcache/lib")
 command = sys.argv[1:]
-if command[-1].endswith(".cu"):
+if "hip" in command or "-xhip" in command:
     sys.pycache_prefix = "/cache/bytecode"
     from hipcache.plan import with_unit_id
     command = with_unit_id(command)
@@ -65,7 +67,7 @@ class Tree:
         with (self.folder / "work/recipe/conanfile.py").open("a") as conanfile:
             conanfile.write(STOP_ONCE_CONFIGURED)
         self.configuring, _ = measure(lambda: self.run(*self.command.argv, status=CONFIGURED))
-        self.goals = LLAMA_PROGRAMS if task.cell.package == "llama.cpp" else []
+        self.goals = (self.build_folder / "goals").read_text().split()
         listing = self.ninja("-t", "commands", *self.goals)
         found = re.findall(r"(?m) -o ((\S+)\.o(?:bj)?) (?:-x \S+ )?-c (\S+)$", listing)
         # By a name that is the same on both systems.

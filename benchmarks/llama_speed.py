@@ -80,10 +80,12 @@ class Run:
         names = self.once(f"sample-{self.sample}-{self.seed}", draw) if self.sample else tree.units
         return [tree.units[name] for name in dict.fromkeys(names) if name in tree.units]
 
+    def home(self, name, side):
+        return self.folder / (f"{side}-one" if name == "W4" else side)
+
     def figures(self, name, side):
-        work, matrix = WORKS[name], self.matrix(name)
+        work, matrix, home = WORKS[name], self.matrix(name), self.home(name, side)
         cells = self.cells or work.cells[side]
-        home = self.folder / (f"{side}-one" if name == "W4" else side)
         if not work.changes:
             remove_tree(home)
         env = cold_home(home, Store())
@@ -118,15 +120,15 @@ class Run:
         print(f"{name} {side:5} {Figures(*result['figures'])}, {extent}", flush=True)
         return result["sample"], result["figures"][0]
 
-    def check(self):
-        """Has hipcache put the stock side's objects together from what W1's four cells stored."""
-        compared = 0
-        with configured_trees(TWO, self.matrix("W1"), self.folder / "farm") as trees:
+    def check(self, work):
+        """Has hipcache put the stock side's objects together from what the farm's cells stored."""
+        compared, cells = 0, self.cells or WORKS[work].cells["stock"]
+        with configured_trees(cells, self.matrix(work), self.home(work, "farm")) as trees:
             for tree in trees:
-                units, stock = self.units(tree), built_folder(tree.task, self.folder / "stock")
+                units, stock = self.units(tree), built_folder(tree.task, self.home(work, "stock"))
                 tree.build(units)
                 if tree.misses():
-                    sys.exit(f"W1 did not store all that {tree.task.cell} needs: {tree.misses()}")
+                    sys.exit(f"{work} left {tree.task.cell} more to compile: {tree.misses()}")
                 for name, _ in units:
                     if (tree.build_folder / name).read_bytes() != (stock / name).read_bytes():
                         sys.exit(f"{tree.build_folder / name} differs from {stock / name}")
@@ -137,8 +139,8 @@ class Run:
         (extent, stock), (same_extent, farm) = (self.time(name, s) for s in ("stock", "farm"))
         if extent != same_extent:
             sys.exit(f"The two sides of {name} did different work. Use an empty folder.")
-        if name == "W1":
-            print(f"W1: all {self.once('W1-check', self.check)} objects equal the stock ones")
+        compared = self.once(f"{name}-check", partial(self.check, name))
+        print(f"{name}: all {compared} objects equal the stock ones")
         print(f"{name}: {stock / farm:.2f}x (must reach {WORKS[name].must_reach}x)", flush=True)
         return stock / farm >= WORKS[name].must_reach
 
