@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,12 +36,12 @@ class Header(NamedTuple):
 
     def verified_path(self, store: Store) -> str:
         path, checksum = store.path(self.key), 0
-        with path.open("rb") as file:
+        with suppress(FileNotFoundError), path.open("rb") as file:
             while block := file.read(1 << 16):  # fresh memory for all of it costs more than the sum
                 checksum = zlib.crc32(block, checksum)
         if checksum != self.checksum:
-            path.unlink()
-            raise Uncacheable("a precompiled header was damaged")
+            path.unlink(missing_ok=True)
+            raise Uncacheable("a precompiled header is damaged or gone")
         return str(path)
 
 

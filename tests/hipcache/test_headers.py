@@ -39,7 +39,7 @@ def test_a_damaged_precompiled_header_is_never_read(project):
     for header in [path for path in entries if path.read_bytes().startswith(b"CPCH")]:
         header.write_bytes(header.read_bytes()[:-4] + b"oops")
     project.run([*HIPCACHE, *project.command()])
-    assert project.records[0]["uncached"] == "a precompiled header was damaged"
+    assert project.records[0]["uncached"] == "a precompiled header is damaged or gone"
     assert (project.folder / "unit.o").exists()
 
 
