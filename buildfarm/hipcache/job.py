@@ -22,10 +22,12 @@ SYSTEM_FOLDERS = (
 # build that brings its own precompiled header is tuned for the time of a single cold compile.
 _IN_ONE_PIECE = r"-debug-info-kind=.*|-ffp-contract=fast|-include-pch"
 
-# Spares clang page faults: glibc then grows its heap in large steps of huge pages.
-_ALLOCATION = (
-    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:glibc.malloc.mmap_threshold=0x2000000"
-)
+# Spares clang page faults: glibc grows its heap in huge pages, and mimalloc keeps what is freed.
+_ALLOCATION = {
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000"
+    ":glibc.malloc.mmap_threshold=0x2000000",
+    "MIMALLOC_PURGE_DELAY": "-1",
+}
 _MIMALLOC = Path("/usr/lib/x86_64-linux-gnu/libmimalloc.so.3")  # faster still, where installed
 
 
@@ -79,7 +81,7 @@ class Job:
     def run(self, stdin: bytes = b"") -> str:
         """Returns the warnings. Errors are left for the plain compiler to report its way."""
         preload = {"LD_PRELOAD": str(_MIMALLOC)} if _MIMALLOC.exists() else {}
-        env = {"GLIBC_TUNABLES": _ALLOCATION, **preload, **os.environ}
+        env = {**_ALLOCATION, **preload, **os.environ}
         done = subprocess.run(self.words, input=stdin, env=env, capture_output=True, check=False)
         messages = done.stderr.decode(errors="surrogateescape")
         if done.returncode:
