@@ -96,9 +96,10 @@ class Tree:
 
     def precompile_headers(self, units):
         """By building the HIP and C++ units with nothing left in them but their first #include."""
-        units = [unit for unit in units if not unit.source.endswith(".c")]
-        paths = (self.folder / "work" / Path(unit.source).relative_to(WORK) for unit in units)
-        texts = {path: path.read_text() for path in paths}
+        paths = {unit: self.folder / "work" / Path(unit.source).relative_to(WORK) for unit in units}
+        # A generated source is not there yet.
+        units = [unit for unit, path in paths.items() if path.suffix != ".c" and path.exists()]
+        texts = {paths[unit]: paths[unit].read_text() for unit in units}
         for path, text in texts.items():
             path.write_text(first[0] if (first := FIRST_INCLUDE.match(text)) else "")
         self.build(units)
